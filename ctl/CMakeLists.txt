@@ -1,0 +1,2 @@
+thresh_layer(ctl)
+target_link_libraries(ctl PUBLIC daemon report PRIVATE PkgConfig::ncursesw)

@@ -1,0 +1,3 @@
+thresh_layer(daemon EXCLUDE "^threshd\\.c$")
+target_link_libraries(daemon PUBLIC session symbols events
+  PRIVATE PkgConfig::libxxhash PkgConfig::libzstd PkgConfig::libtracefs PkgConfig::libtraceevent PkgConfig::libcap)

@@ -1,0 +1,2 @@
+thresh_layer(events)
+target_link_libraries(events PUBLIC libutil PRIVATE lib::pfm)

@@ -1,0 +1,88 @@
+#include "libutil/json.h"
+
+#include <math.h>
+
+json_object *json_text(const char *text)
+{
+	if (!text)
+		return NULL;
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	return json_object_new_string(valid);
+}
+
+json_object *json_real(double value)
+{
+	char digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+	if (!isfinite(value))
+		return NULL;
+	return json_object_new_double_s(value, g_ascii_formatd(digits, sizeof(digits), "%.12g", value));
+}
+
+void json_set_text(json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, json_text(text));
+}
+
+void json_set_int(json_object *object, const char *key, int64_t value)
+{
+	json_object_object_add(object, key, json_object_new_int64(value));
+}
+
+void json_set_uint(json_object *object, const char *key, uint64_t value)
+{
+	json_object_object_add(object, key, json_object_new_uint64(value));
+}
+
+void json_set_real(json_object *object, const char *key, double value)
+{
+	json_object_object_add(object, key, json_real(value));
+}
+
+void json_set_bool(json_object *object, const char *key, bool value)
+{
+	json_object_object_add(object, key, json_object_new_boolean(value));
+}
+
+json_object *json_set_array(json_object *object, const char *key)
+{
+	json_object *array = json_object_new_array();
+
+	json_object_object_add(object, key, array);
+	return array;
+}
+
+json_object *json_set_object(json_object *object, const char *key)
+{
+	json_object *inner = json_object_new_object();
+
+	json_object_object_add(object, key, inner);
+	return inner;
+}
+
+json_object *json_member(const json_object *object, const char *key, json_type type)
+{
+	json_object *member = json_object_object_get(object, key);
+
+	return json_object_is_type(member, type) ? member : NULL;
+}
+
+const char *json_get_text(const json_object *object, const char *key)
+{
+	return json_object_get_string(json_member(object, key, json_type_string));
+}
+
+int64_t json_get_int(const json_object *object, const char *key)
+{
+	return json_object_get_int64(json_member(object, key, json_type_int));
+}
+
+uint64_t json_get_uint(const json_object *object, const char *key)
+{
+	return json_object_get_uint64(json_member(object, key, json_type_int));
+}
+
+bool json_get_bool(const json_object *object, const char *key)
+{
+	return json_object_get_boolean(json_member(object, key, json_type_boolean));
+}
