@@ -1,0 +1,53 @@
+/* Adds to one session. Use a writer from one thread at a time; a session has one writer, which holds a lock.
+ *
+ * Everything but the last three calls works in memory and cannot fail. Ids stay valid while the writer lives. */
+#pragma once
+
+#include <glib.h>
+
+#include "session/model.h"
+
+typedef struct session_writer SessionWriter;
+
+/* Opens DIR/samples/NAME, making it if need be. What it holds already is kept, a killed writer's journal too. */
+SessionWriter *session_writer_open(const char *dir, const char *name, const SessionInfo *info, GError **error);
+
+/* Accepts NULL. What was not flushed is dropped. */
+void session_writer_free(SessionWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SessionWriter, session_writer_free)
+
+/* Replaces the info, for an import that learns it late. */
+void session_writer_set_info(SessionWriter *writer, const SessionInfo *info);
+
+/* Each returns the id of the same entry if there is one. For an image, the other fields replace the stored ones. */
+uint32_t session_writer_event(SessionWriter *writer, const SessionEvent *event);
+uint32_t session_writer_image(SessionWriter *writer, const SessionImage *image);
+
+/* Runs for every frame of every sample: one probe of a hash table when the frame is known. */
+uint32_t session_writer_frame(SessionWriter *writer, StackFrame frame);
+
+/* Always a new entry. Once a thread is updated as exited and flushed, its id is not used again. */
+uint32_t session_writer_add_thread(SessionWriter *writer, const SessionThread *thread);
+void session_writer_update_thread(SessionWriter *writer, uint32_t id, const SessionThread *thread);
+
+/* These add to what the session holds under the same key. */
+void session_writer_add_samples(SessionWriter *writer, const SampleRow *row);
+void session_writer_add_arc(SessionWriter *writer, const CallArc *arc);
+void session_writer_add_totals(SessionWriter *writer, uint32_t event, int cpu, const EventTotals *increment);
+
+/* A stretch of sampling, in nanoseconds since the epoch. Readers get the first start, last end and summed length. */
+void session_writer_add_span(SessionWriter *writer, uint64_t start_ns, uint64_t end_ns);
+
+/* A warning that every report of the session repeats. It replaces an earlier one with the same topic. */
+void session_writer_note(SessionWriter *writer, const char *topic, const char *text);
+
+/* One append to the journal, after which killing the process loses nothing. It never waits for the disk: syncing,
+ * and folding a journal that has grown, go on in the background. After a failure the data stays in memory, up to a
+ * bound beyond which it is counted as lost, and the next flush tries again. */
+bool session_writer_flush(SessionWriter *writer, GError **error);
+
+/* Flushes, and returns when everything is durable. */
+bool session_writer_sync(SessionWriter *writer, GError **error);
+
+/* Flushes, and returns when the journal is folded into the sample files and they are durable. */
+bool session_writer_fold(SessionWriter *writer, GError **error);

@@ -1,0 +1,29 @@
+/* What identifies an ELF file, read from its headers alone. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+	uint64_t offset;
+	uint64_t address;
+	uint64_t size;
+} ElfSegment;
+
+typedef struct {
+	char *build_id;   /* hexadecimal, or NULL */
+	GArray *segments; /* an ElfSegment for each PT_LOAD */
+} ElfIdentity;
+
+/* Safe on any thread and on any file, one that shrinks meanwhile too: nothing is mapped. */
+bool elf_identity_read(int fd, ElfIdentity *identity, GError **error);
+
+void elf_identity_clear(ElfIdentity *identity);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ElfIdentity, elf_identity_clear)
+
+/* "h-" and a hash of the whole content: the identity of a file that has no build ID. */
+char *elf_content_identity(int fd, GError **error);
+
+/* The build ID among raw notes, as in /sys/kernel/notes, in hexadecimal; or NULL. */
+char *elf_notes_build_id(const void *notes, size_t size);
