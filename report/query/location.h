@@ -1,0 +1,63 @@
+/* Offsets and stacks as functions and source lines. Each answer is worked out once, when first asked for. */
+#pragma once
+
+#include "report/query/walk.h"
+
+typedef struct {
+	uint32_t id;
+	const ProfileImage *image;
+	const char *name;    /* demangled in full unless --demangle=none; NULL for all of an image's nameless code */
+	const char *mangled; /* as in the symbol table, or NULL */
+	uint64_t address;    /* as linked; zero for an inlined function */
+	uint64_t offset;     /* of its first byte, as samples count them */
+	uint64_t size;
+	bool inlined;
+	bool unnamed; /* only its bounds are known, and name is made of its address */
+} Function;
+
+typedef struct location {
+	uint32_t id;
+	const ProfileImage *image;
+	uint64_t offset;
+	uint64_t address; /* as linked: what objdump and addr2line use */
+	const Function *function;
+	const char *file; /* or NULL; equal paths are the same pointer */
+	unsigned line;    /* or zero */
+
+	/* With LOCATE_INLINES: where `function` was inlined, ending at the function that has the symbol. */
+	const struct location *inlined_at;
+} Location;
+
+typedef enum {
+	LOCATE_FUNCTION, /* reads no debug information */
+	LOCATE_LINE,     /* the symbol's function, with the innermost file and line */
+	LOCATE_INLINES,  /* the innermost inlined function, with its file and line */
+} LocateDetail;
+
+/* Never NULL, nor is its function. */
+const Location *profile_locate(Profile *profile, const ProfileImage *image, uint64_t offset, LocateDetail detail);
+
+/* LOCATE_INLINES under --inline; else LOCATE_LINE or LOCATE_FUNCTION, as lines are wanted or not. */
+LocateDetail profile_detail(const Profile *profile, bool lines);
+
+/* Replaces the contents of frames with the sample's Locations, its own first and its outermost caller last. Inlined
+ * functions are frames of their own with LOCATE_INLINES. Returns STACK_NONE, STACK_COMPLETE or STACK_CUT. */
+uint32_t profile_stack(Profile *profile, const ProfileSample *sample, LocateDetail detail, GPtrArray *frames);
+
+/* One step of a stack, unresolved: `stack` is at least STACK_FIRST_FRAME, and image is a ProfileImage's id. */
+StackFrame profile_frame(const Profile *profile, uint32_t stack);
+
+/* Where the function begins in the source: a Location with its file and line, if they are known. */
+const Location *function_start(Profile *profile, const Function *function);
+
+/* The name as --demangle asks, or "(no symbols)". Short names may collide: a Table's labels do not. */
+const char *function_label(Profile *profile, const Function *function);
+
+/* The same shortened whatever --demangle says, as for a flame graph. */
+const char *function_short_name(Profile *profile, const Function *function);
+
+/* Whether a name that the user typed means this function: mangled, in full, short, or without its parameters. */
+bool function_is_named(Profile *profile, const Function *function, const char *typed);
+
+/* The resolver that the profile uses, for an image's bytes and debug information. */
+struct resolver *profile_resolver(Profile *profile);

@@ -1,0 +1,96 @@
+/* A profile is what a specification selects from one or more sessions, summed. Every view and exporter reads one:
+ *
+ *	profile.h   what was selected: events, images, machine, warnings
+ *	walk.h      the selected samples and simulated arcs, one at a time
+ *	location.h  an image and offset, or a whole stack, as functions and lines
+ *	table.h     the samples grouped by keys
+ *	ratio.h     the ratios of any group, with their intervals
+ *	quality.h   what has no name, and why
+ *
+ * Whatever these return is borrowed and lives as long as the profile. Equal things are the same pointer, and have
+ * small ids that count from zero. Text is raw: pass it through text_printable or json_text. One thread at a time. */
+#pragma once
+
+#include <glib.h>
+
+#include "report/query/options.h"
+#include "session/model.h"
+
+typedef struct profile Profile;
+
+typedef struct {
+	SessionEvent event;
+	const char *label; /* event.name, with what sets it apart if another event has that name */
+
+	/* Over the selected sessions and CPUs, whatever else the specification says. */
+	EventTotals totals;
+	SampleSums recorded; /* every sample, idle ones too, unscaled */
+	SampleSums idle;
+	uint64_t unsampled; /* events that the counter saw and no sample stands for */
+	bool throttled;     /* enough to make its counts, and ratios of them, unreliable */
+	bool scaled;        /* it shared a counter, so its periods are scaled by time enabled over time running */
+} ProfileEvent;
+
+/* One build of one image. Sessions that hold the same build ID share an entry. */
+typedef struct profile_image {
+	uint32_t id;
+	SessionImage image;
+	const char *short_name; /* the base name, with more where another image has the same */
+	const char *long_name;  /* image.name, with the start of the build ID where another build has that name */
+
+	/* The image whose row it is counted in: itself, but for those like [jit] of which each process has its own. */
+	const struct profile_image *shown_as;
+} ProfileImage;
+
+typedef struct {
+	uint32_t id;
+	SessionThread thread;
+	const char *host; /* or NULL */
+} ProfileThread;
+
+/* spec: the NULL-terminated words of a profile specification, or NULL. options must outlive the profile.
+ * Reads the sessions' tables and totals, and no samples yet. */
+Profile *profile_open(const QueryOptions *options, const char *const *spec, GError **error);
+
+/* The same selection as it is on disk now. Symbol tables that `previous` has loaded are shared with it. */
+Profile *profile_open_again(const Profile *previous, GError **error);
+
+/* Accepts NULL. */
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+const QueryOptions *profile_options(const Profile *profile);
+
+/* At least one, in the order typed. An event's index is its place in every array of sums. */
+size_t profile_event_count(const Profile *profile);
+const ProfileEvent *profile_event(const Profile *profile, size_t index);
+
+/* Those that the specification leaves out too, since a stack may pass through them. */
+size_t profile_image_count(const Profile *profile);
+const ProfileImage *profile_image(const Profile *profile, size_t id);
+
+/* The first session's. */
+const SessionInfo *profile_info(const Profile *profile);
+
+/* The sessions' names, as "a, b". */
+const char *profile_name(const Profile *profile);
+
+/* The first start and last end in nanoseconds since the epoch, and the time spent sampling. Zero where unknown. */
+typedef struct {
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t duration_ns;
+} ProfileSpan;
+ProfileSpan profile_span(const Profile *profile);
+
+bool profile_is_simulated(const Profile *profile);
+bool profile_has_stacks(const Profile *profile);
+
+/* Adds a warning unless the profile has it already. */
+void profile_warn(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* NULL-terminated, valid until the next call. Reading and resolving add to them, so ask last. */
+const char *const *profile_warnings(Profile *profile);
+
+/* To stderr: which folder was read if that was a choice, and the warnings that were not printed yet. */
+void profile_print_warnings(Profile *profile);

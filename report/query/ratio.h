@@ -1,0 +1,33 @@
+/* A profile's ratios: those of --ratio and --metric, those recorded with --metric, and where there are none, the
+ * known ones that its events make. */
+#pragma once
+
+#include "report/query/profile.h"
+
+typedef struct {
+	const char *name;        /* as typed: "L1D_REPL/INST_RETIRED", or a metric's name */
+	const char *unit;        /* or NULL */
+	const char *description; /* or NULL */
+	bool unreliable;         /* one of its events was throttled */
+	const struct formula *formula;
+} ProfileRatio;
+
+typedef enum {
+	RATIO_KNOWN,
+	RATIO_TOO_FEW,   /* too few samples to say */
+	RATIO_UNDEFINED, /* a division by zero */
+} RatioState;
+
+/* The numbers are NAN unless it is known. low and high bound a 95% interval, and equal value for exact counts. */
+typedef struct {
+	RatioState state;
+	double value;
+	double low;
+	double high;
+} RatioValue;
+
+size_t profile_ratio_count(const Profile *profile);
+const ProfileRatio *profile_ratio(const Profile *profile, size_t index);
+
+/* sums: one for each of the profile's events, such as a row's `self` or `inclusive`. */
+RatioValue profile_ratio_of(const Profile *profile, size_t index, const SampleSums *sums);

@@ -1,0 +1,46 @@
+/* The selected samples of a profile, one at a time and in no order. Keys may repeat: add them up.
+ * Idle samples, --focus, --blame, the symbol filters and scaling by time running are already applied. */
+#pragma once
+
+#include "report/query/profile.h"
+
+typedef struct {
+	uint32_t event; /* index among the profile's events */
+	int32_t cpu;    /* or CPU_UNKNOWN */
+	int32_t node;   /* or -1 */
+	const ProfileThread *thread;
+	const ProfileImage *image;
+	uint64_t offset;
+	uint32_t stack; /* its callers: equal ids are equal stacks. See profile_stack and profile_frame. */
+	SampleSums sums;
+} ProfileSample;
+
+typedef void (*ProfileSampleFn)(const ProfileSample *sample, void *data);
+
+/* Damaged files add warnings and are no failure. May be called many times, and always gives the same samples. */
+bool profile_walk(Profile *profile, ProfileSampleFn visit, void *data, GError **error);
+
+/* A simulator's call or jump: see CallArc. There is one for each event. */
+typedef struct {
+	ArcKind kind;
+	uint32_t event;
+	const ProfileThread *thread;
+	const ProfileImage *site_image;
+	const ProfileImage *target_image;
+	uint64_t site_offset;
+	uint64_t target_offset;
+	uint64_t count;
+	uint64_t cost;
+} ProfileArc;
+
+typedef void (*ProfileArcFn)(const ProfileArc *arc, void *data);
+
+/* The arcs of the selected events and threads that start or end in a selected image. */
+bool profile_walk_arcs(Profile *profile, ProfileArcFn visit, void *data, GError **error);
+
+static inline void sums_add(SampleSums *total, const SampleSums *more)
+{
+	total->samples += more->samples;
+	total->period += more->period;
+	total->period_squares += more->period_squares;
+}

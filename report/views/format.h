@@ -1,0 +1,7 @@
+#pragma once
+
+typedef enum {
+	FORMAT_TEXT,
+	FORMAT_CSV,
+	FORMAT_JSON,
+} ReportFormat;
