@@ -1,0 +1,73 @@
+/* An event as typed, NAME[:THRESHOLD[:UNITMASK[:KERNEL[:USER]]]] or `default`, resolved for one machine. */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "events/catalog.h"
+
+/* How one PMU counts the event. attr has size, type, the configs, the exclude bits, precise_ip, and freq with the
+ * period or frequency. The rest is the caller's to set, on a copy. */
+typedef struct {
+	struct perf_event_attr attr;
+	GArray *cpus; /* the ints that it may be opened on, or NULL for any */
+} EventEncoding;
+
+/* Read-only. */
+typedef struct {
+	char *name;       /* as reports show it */
+	char *programmed; /* what really runs, such as "skl::L1D:REPLACEMENT" */
+	char *description;
+	char *note; /* something to tell the user once, such as what `default` became; or NULL */
+	bool nearest;
+	bool hardware;
+	bool is_time;      /* it counts nanoseconds */
+	bool machine_wide; /* an uncore event: it counts for no process, and cannot be sampled */
+
+	uint64_t threshold; /* zero in frequency mode; both are zero for counting */
+	uint64_t frequency;
+	uint64_t min_threshold;
+	uint64_t unit_mask;
+	char *unit_mask_name; /* NULL unless a mask was asked for that changes the event */
+	bool kernel;
+	bool user;
+
+	double scale; /* a count times this is in `unit` */
+	char *unit;   /* NULL for plain counts */
+
+	EventEncoding *encodings; /* one for each kind of core on a hybrid CPU, else one */
+	size_t encoding_count;
+} Event;
+
+typedef enum {
+	EVENT_SAMPLING,
+	EVENT_COUNTING, /* a threshold is accepted and ignored */
+} EventUse;
+
+/* A hardware event on a machine with no PMU fails, with commands that work there. Nothing is opened yet. */
+Event *event_parse(EventCatalog *catalog, const char *spec, EventUse use, GError **error);
+
+/* The Events of the NULL-terminated specs, each of which may be a comma list, in order; then those that the named
+ * metrics need and the specs lack. Either list may be NULL, and with both empty the event is `default`. Refuses an
+ * event that is given twice. The array frees its events. */
+GPtrArray *event_parse_all(EventCatalog *catalog, const char *const *specs, const char *const *metrics, EventUse use,
+			   GError **error);
+
+/* Accepts NULL. */
+void event_free(Event *event);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Event, event_free)
+
+/* The encoding for that CPU, or NULL where its kind of core lacks the event. */
+const EventEncoding *event_encoding_on(const Event *event, int cpu);
+
+/* Whether samples must carry PERF_SAMPLE_PERIOD. Where this is false they must not: the kernel would then sample
+ * every occurrence of a software event, whatever the threshold. */
+bool event_wants_period(const Event *event);
+
+/* All five fields, "L1D_REPL:10000:0:1:1", which parse back to the same event. */
+char *event_to_spec(const Event *event);
+
+/* Leaves kernel mode out, for a user whom counter_may_see_kernel() denies. Fails if nothing would remain. */
+bool event_restrict_to_user(Event *event, GError **error);

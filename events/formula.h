@@ -1,0 +1,60 @@
+/* Formulas over events, such as 1000*LLC_MISSES/INST_RETIRED, and their values with a 95% interval.
+ * docs/ratios.md gives the syntax and the method. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct formula Formula;
+
+/* An event that a formula may name: as NAME in any case, by an equivalent name (cycles for CPU_CLK_UNHALTED) or,
+ * among several of one name, as NAME:THRESHOLD, NAME:MASK, NAME:u or NAME:k. */
+typedef struct {
+	const char *name;
+	uint64_t threshold;
+	const char *unit_mask_name; /* or NULL */
+	bool kernel;
+	bool user;
+} FormulaEvent;
+
+/* What one row has of one event. */
+typedef struct {
+	uint64_t samples;
+	double count;   /* the summed periods, times any scale for multiplexing */
+	double squares; /* the summed squared periods, times the square of that scale */
+	bool exact;     /* counted or simulated: only `count` matters, and it has no sampling error */
+} Tally;
+
+/* The values of the names `seconds` and `line_size`. Zero is unknown, and gives no number. */
+typedef struct {
+	double seconds; /* of wall time, for which the events were collected */
+	double line_size;
+} FormulaFacts;
+
+typedef enum {
+	ESTIMATE_OK,
+	ESTIMATE_TOO_FEW,   /* an event has too few samples to say */
+	ESTIMATE_UNDEFINED, /* division by zero, or an unknown fact */
+} EstimateState;
+
+/* The numbers are NaN unless the state is ESTIMATE_OK. With exact counts, low and high equal value. */
+typedef struct {
+	EstimateState state;
+	double value;
+	double low;
+	double high;
+} Estimate;
+
+/* Failures are usage errors of several lines, with a caret under the place. The events are not kept. */
+Formula *formula_parse(const char *text, const FormulaEvent *events, size_t event_count, GError **error);
+
+/* Accepts NULL. */
+void formula_free(Formula *formula);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Formula, formula_free)
+
+/* Whether it reads the event with that index, as for marking a ratio of a throttled event. */
+bool formula_uses(const Formula *formula, size_t event);
+
+/* tallies follows the events given to formula_parse. facts may be NULL. Allocates nothing. */
+Estimate formula_evaluate(const Formula *formula, const Tally *tallies, const FormulaFacts *facts);
