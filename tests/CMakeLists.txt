@@ -9,3 +9,17 @@ foreach(source ${unit_tests})
   add_test(NAME unit.${name} COMMAND ${name})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit)
 endforeach()
+
+# The distribution's Python comes first: it is the one that the distribution's pytest belongs to.
+find_program(THRESH_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+function(add_pytest name label path)
+  add_test(NAME ${name} COMMAND ${THRESH_PYTHON} -B -m pytest -q ${path})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT THRESH_BUILD_DIR=${PROJECT_BINARY_DIR})
+endfunction()
+
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(path ${e2e_tests})
+  get_filename_component(name ${path} NAME_WE)
+  add_pytest(e2e.${name} e2e ${path})
+endforeach()
