@@ -27,3 +27,7 @@ char *elf_content_identity(int fd, GError **error);
 
 /* The build ID among raw notes, as in /sys/kernel/notes, in hexadecimal; or NULL. */
 char *elf_notes_build_id(const void *notes, size_t size);
+
+/* Between a file offset and the address as linked, through the segment that holds it. False where none does. */
+bool elf_segments_address(const ElfSegment *segments, size_t count, uint64_t offset, uint64_t *address);
+bool elf_segments_offset(const ElfSegment *segments, size_t count, uint64_t address, uint64_t *offset);

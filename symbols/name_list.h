@@ -23,7 +23,8 @@ NameList *name_list_new(void);
 void name_list_free(NameList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameList, name_list_free)
 
-/* Copies the entry. Any order will do. Of aliases the best name wins; markers such as $x and __pfx_f name nothing. */
+/* Copies the entry. Any order will do. Of aliases the best name wins; markers such as $x and __pfx_f name nothing.
+ * An entry ends where the next begins, at the latest. A function with source lines is a run of entries of one name. */
 void name_list_add(NameList *list, const NameEntry *entry);
 
 /* False where no entry holds the offset. The strings live as long as the list. */
@@ -32,6 +33,7 @@ bool name_list_find(NameList *list, uint64_t offset, NameEntry *entry);
 /* Entries in order of their start. */
 size_t name_list_size(NameList *list);
 NameEntry name_list_at(NameList *list, size_t index);
+bool name_list_index(NameList *list, uint64_t offset, size_t *index);
 
 /* The checksummed form in which a list is kept. Loading maps the file and costs next to nothing for each entry. */
 GBytes *name_list_serialize(NameList *list);

@@ -1,0 +1,28 @@
+/* libelf's descriptors: opening one, and walking its sections. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+
+/* NULL unless the file is ELF. command is ELF_C_READ, or ELF_C_READ_MMAP_PRIVATE for a file that will not shrink. */
+Elf *elf_handle_open(int fd, Elf_Cmd command, GError **error);
+
+typedef struct {
+	Elf_Scn *scn;
+	GElf_Shdr header;
+	const char *name; /* never NULL */
+} ElfSection;
+
+/* `for (ElfSection section = { 0 }; elf_next_section(elf, &section);)` */
+bool elf_next_section(Elf *elf, ElfSection *section);
+
+bool elf_find_section(Elf *elf, const char *name, ElfSection *section);
+
+/* The contents of the section with that name. NULL where it is missing, empty, or left out as in a debug file. */
+Elf_Data *elf_section_data(Elf *elf, const char *name);
+
+/* EM_X86_64 and so on. */
+unsigned elf_machine(Elf *elf);

@@ -1,0 +1,118 @@
+/* Offsets in one image to functions, source lines and code. A name comes only from a file whose identity is that of
+ * the image. Everything is read when it is first asked for, and strings live as long as the resolver. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "symbols/elf_identity.h"
+#include "symbols/search.h"
+
+typedef struct resolver Resolver;
+
+typedef enum {
+	CODE_FILE,   /* a program, a library or the vdso: offsets are file offsets */
+	CODE_KERNEL, /* offsets count from _stext */
+	CODE_MODULE, /* an offset is an index in `sections` times 2^32, plus the offset in that section */
+	CODE_LISTED, /* offsets mean what the kept name list says */
+} CodeKind;
+
+/* Every pointer but name may be NULL. */
+typedef struct {
+	CodeKind kind;
+	const char *name;     /* the full path, "vmlinux", a module's name or a bracketed name */
+	const char *build_id; /* hexadecimal */
+	const char *identity; /* for a file with no build ID, what elf_content_identity gave */
+	bool unverified;      /* there is no identity, and a file found by its name may be used, with a warning */
+	const char *problem;  /* why it was not kept, as a clause */
+	const char *kernel_release;
+
+	const char *kept_elf; /* paths in the image store */
+	const char *kept_names;
+	const char *kept_debug;
+
+	const ElfSegment *segments;
+	size_t segment_count;
+	const char *const *sections;
+	size_t section_count;
+} ImageDescription;
+
+typedef struct {
+	const char *name; /* as linked, so perhaps mangled; "f@plt" for a stub; "[unnamed 0x1a40]" if unnamed */
+	uint64_t start;   /* an offset */
+	uint64_t size;
+	uint64_t address; /* of start, as linked */
+	bool unnamed;     /* stripped code, of which only the extent is known */
+} Function;
+
+typedef struct {
+	const char *file; /* as the compiler saw it, made absolute where possible */
+	unsigned line;
+} SourceLine;
+
+typedef struct {
+	const char *name;  /* the linkage name where there is one */
+	SourceLine source; /* the place in that function; file is NULL where unknown */
+} InlineFrame;
+
+typedef enum {
+	NAMES_FOUND,
+	NAMES_STRIPPED, /* the file is there, but has no full symbol table: exported functions at most are named */
+	NAMES_NO_FILE,  /* nothing was kept, and no file with the image's identity was found */
+} NamesStatus;
+
+/* Copies the description and touches no file, so it cannot fail. */
+Resolver *resolver_new(SymbolSearch *search, const ImageDescription *image);
+
+/* Accepts NULL. */
+void resolver_free(Resolver *resolver);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolver, resolver_free)
+
+/* Why an offset may have no name. Unless NAMES_FOUND, *reason (which may be NULL) gets a clause with the remedy. */
+NamesStatus resolver_status(Resolver *resolver, const char **reason);
+
+/* False where no function holds the offset. One function always gives the same start and the same name pointer. */
+bool resolver_function(Resolver *resolver, uint64_t offset, Function *function);
+
+/* The address as linked, which is what objdump and addr2line show; in a module, the offset in its section.
+ * The offset itself where that is not known. */
+uint64_t resolver_address(Resolver *resolver, uint64_t offset);
+
+/* The innermost source line, as addr2line gives it. */
+bool resolver_line(Resolver *resolver, uint64_t offset, SourceLine *source);
+
+#define INLINE_FRAMES_MAX 64
+
+/* The functions that are active at the offset, innermost first. The last is the one that resolver_function gives,
+ * under that name, at the line where it calls the one before. Zero only where resolver_function is false. */
+size_t resolver_inline_frames(Resolver *resolver, uint64_t offset, InlineFrame frames[INLINE_FRAMES_MAX]);
+
+/* NULL where the image has source lines, else a clause that says why not and what to do. */
+const char *resolver_lines_problem(Resolver *resolver);
+
+typedef struct {
+	const uint8_t *bytes;
+	size_t size;      /* less than was asked for where the file has no more */
+	unsigned machine; /* EM_X86_64 and so on */
+} MachineCode;
+
+/* False where no file with the image's code was found. */
+bool resolver_code(Resolver *resolver, uint64_t offset, uint64_t size, MachineCode *code);
+
+/* What the call or jump of `length` bytes at the offset leads to, given the target address that its bytes spell.
+ * In a module those are not filled in, and the relocation is read instead. False where it is no known function;
+ * function->size is zero for one outside the image. */
+bool resolver_branch_target(Resolver *resolver, uint64_t offset, size_t length, uint64_t address, Function *function,
+			    uint64_t *target_offset);
+
+/* The files in use, for an archive. Each is NULL where there is none. */
+typedef struct {
+	const char *elf;          /* the one with the code */
+	const char *debug;        /* a separate debug file */
+	const char *alt;          /* the file that dwz shares between debug files */
+	const char *alt_build_id; /* keep it as the debug file of this identity, beside the image's own */
+	bool is_32_bit;
+} ResolverFiles;
+
+ResolverFiles resolver_files(Resolver *resolver);
