@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define CPU_UNKNOWN (-1)
+#define SESSION_TIMELINE_FOLDER "timeline"
 
 typedef enum {
 	SCOPE_SYSTEM,    /* every CPU */
@@ -81,6 +82,19 @@ typedef struct {
 	uint64_t sound_threshold;  /* one that would not be throttled, where thresh could not raise it */
 } EventTotals;
 
+typedef struct {
+	uint32_t event;
+	int32_t cpu;
+	EventTotals totals;
+} CounterTotals;
+
+/* All zero where unknown. */
+typedef struct {
+	uint64_t start_ns; /* since the epoch */
+	uint64_t end_ns;
+	uint64_t sampled_ns; /* less than the difference, where sampling was paused */
+} SessionTimes;
+
 typedef enum {
 	IMAGE_FILE,    /* offsets are file offsets */
 	IMAGE_VDSO,    /* likewise, of a copy kept from memory */
@@ -121,8 +135,8 @@ typedef struct {
 
 /* One thread for as long as it runs one program in one cgroup. */
 typedef struct {
-	int32_t pid; /* both are -1 where unknown, and in a folded entry */
-	int32_t tid;
+	int32_t pid; /* -1 where unknown, and in a folded entry unless its process still runs or has many samples */
+	int32_t tid; /* -1 where unknown, and in a folded entry */
 	const char *name;
 	const char *process_name;
 	const char *program; /* the full path of the main executable, or NULL as for a kernel thread */

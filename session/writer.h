@@ -41,13 +41,26 @@ void session_writer_add_span(SessionWriter *writer, uint64_t start_ns, uint64_t 
 /* A warning that every report of the session repeats. It replaces an earlier one with the same topic. */
 void session_writer_note(SessionWriter *writer, const char *topic, const char *text);
 
-/* One append to the journal, after which killing the process loses nothing. It never waits for the disk: syncing,
- * and folding a journal that has grown, go on in the background. After a failure the data stays in memory, up to a
+/* For those that keep files of their own in the session, as the timeline does: its folder, borrowed. Files in the
+ * subfolder SESSION_TIMELINE_FOLDER are saved, archived and removed with it, and no fold touches them. If the session
+ * is deleted while it is written, the next flush makes a new folder, which this then returns. */
+int session_writer_folder_fd(const SessionWriter *writer);
+
+/* The ids of events, images and frames last for ever. A thread's lasts, because the thread is not folded with
+ * others, while its highest pin is not below the floor. Pins count from 1: use the number of the file that names the
+ * thread, and raise the floor when old files go. Pin a thread no later than the flush that follows its exit. Pinning
+ * again costs one probe of a hash table. */
+void session_writer_pin_thread(SessionWriter *writer, uint32_t id, uint64_t pin);
+void session_writer_set_pin_floor(SessionWriter *writer, uint64_t floor);
+
+/* One append to the journal, after which killing the process loses nothing. It does not wait for the disk: the
+ * kernel writes back, and a thread folds a journal that has grown. After a failure the data stays in memory, up to a
  * bound beyond which it is counted as lost, and the next flush tries again. */
 bool session_writer_flush(SessionWriter *writer, GError **error);
 
 /* Flushes, and returns when everything is durable. */
 bool session_writer_sync(SessionWriter *writer, GError **error);
 
-/* Flushes, and returns when the journal is folded into the sample files and they are durable. */
+/* Flushes, and returns when the journal is folded into the sample files and they are durable. If a reader keeps
+ * the session open for over a second, it only syncs. */
 bool session_writer_fold(SessionWriter *writer, GError **error);
