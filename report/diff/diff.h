@@ -52,6 +52,6 @@ void diff_free(Diff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
 /* The row of a function of any of the runs, in a diff by image and symbol; or NULL. */
-const DiffRow *diff_find_function(const Diff *diff, size_t measure, const Function *function);
+const DiffRow *diff_find_function(const Diff *diff, size_t measure, const ProfileFunction *function);
 
 const char *verdict_name(Verdict verdict);

@@ -13,14 +13,14 @@ typedef struct {
 	uint64_t size;
 	bool inlined;
 	bool unnamed; /* only its bounds are known, and name is made of its address */
-} Function;
+} ProfileFunction;
 
 typedef struct location {
 	uint32_t id;
 	const ProfileImage *image;
 	uint64_t offset;
 	uint64_t address; /* as linked: what objdump and addr2line use */
-	const Function *function;
+	const ProfileFunction *function;
 	const char *file; /* or NULL; equal paths are the same pointer */
 	unsigned line;    /* or zero */
 
@@ -48,16 +48,16 @@ uint32_t profile_stack(Profile *profile, const ProfileSample *sample, LocateDeta
 StackFrame profile_frame(const Profile *profile, uint32_t stack);
 
 /* Where the function begins in the source: a Location with its file and line, if they are known. */
-const Location *function_start(Profile *profile, const Function *function);
+const Location *function_start(Profile *profile, const ProfileFunction *function);
 
 /* The name as --demangle asks, or "(no symbols)". Short names may collide: a Table's labels do not. */
-const char *function_label(Profile *profile, const Function *function);
+const char *function_label(Profile *profile, const ProfileFunction *function);
 
 /* The same shortened whatever --demangle says, as for a flame graph. */
-const char *function_short_name(Profile *profile, const Function *function);
+const char *function_short_name(Profile *profile, const ProfileFunction *function);
 
 /* Whether a name that the user typed means this function: mangled, in full, short, or without its parameters. */
-bool function_is_named(Profile *profile, const Function *function, const char *typed);
+bool function_is_named(Profile *profile, const ProfileFunction *function, const char *typed);
 
-/* The resolver that the profile uses, for an image's bytes and debug information. */
-struct resolver *profile_resolver(Profile *profile);
+/* For an image's bytes and debug information. NULL for an image with no code behind it, such as [unknown]. */
+struct resolver *profile_resolver(Profile *profile, const ProfileImage *image);

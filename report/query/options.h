@@ -8,6 +8,7 @@
 
 #include <glib.h>
 #include <popt.h>
+#include <stdbool.h>
 
 /* Lists are NULL-terminated or NULL, with an entry for each time that the option was given. Everything is owned. */
 typedef struct {
@@ -26,6 +27,9 @@ typedef struct {
 	char **exclude_symbols;
 	char **focus; /* keep the samples that have one of these functions on their stack */
 	char **blame; /* charge each sample to its innermost frame in one of these images */
+
+	bool allow_no_match; /* an image pattern that matches nothing is no error, as in a session that just began */
+	bool oprofile_rules; /* only --separate says which program a sample belongs to, for --exclude-dependent too */
 
 	struct poptOption *tables[3];
 } QueryOptions;

@@ -55,6 +55,12 @@ Profile *profile_open(const QueryOptions *options, const char *const *spec, GErr
 /* The same selection as it is on disk now. Symbol tables that `previous` has loaded are shared with it. */
 Profile *profile_open_again(const Profile *previous, GError **error);
 
+/* Another selection with the options of `sibling`, sharing its symbol tables. */
+Profile *profile_open_beside(const Profile *sibling, const char *const *spec, GError **error);
+
+/* Lets a live session's writer fold again. Call it after the last walk or table, before anything slow. */
+void profile_end_reading(Profile *profile);
+
 /* Accepts NULL. */
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)

@@ -34,8 +34,8 @@ const char *key_name(Key key);
 
 /* What sets a row apart. Fields that the table's keys do not need are NULL or zero, as are unknown strings. */
 typedef struct {
-	const ProfileImage *image; /* image, symbol, address */
-	const Function *function;  /* symbol */
+	const ProfileImage *image;       /* image, symbol, address */
+	const ProfileFunction *function; /* symbol */
 	const char *host;
 	const char *process; /* process, thread: the process's name */
 	const char *thread;
