@@ -5,6 +5,10 @@
 
 #include "libutil/json.h"
 
+#define TRACES_MAX 32
+#define DEFAULT_TRACE_LIMIT 50000
+#define DEFAULT_STACK_LIMIT 1000
+
 /* All zeroes is no timeline. */
 typedef struct {
 	bool enabled;
@@ -32,6 +36,9 @@ bool timeline_options_apply(TimelineOptions *options, int val, const char *argum
 /* popt takes the next word as the argument of a bare --timeline, so this turns that into --timeline=scheduler.
  * Call it on the command line before parsing. It stops at "--". */
 void timeline_options_prepare(int argc, const char **argv);
+
+/* The colon between the two halves of a --trace, or NULL. */
+const char *trace_spec_separator(const char *spec);
 
 /* For stored settings. Loading accepts NULL, and replaces what options held. */
 json_object *timeline_options_to_json(const TimelineOptions *options);

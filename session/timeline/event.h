@@ -1,0 +1,117 @@
+/* What a timeline is made of. The numbers of kinds and the order of values are stored: see docs/timeline-format.md. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TIMELINE_VALUE_COUNT 6
+
+typedef enum {
+	TIMELINE_THREAD = 1, /* names a tid for the rest of the chunk; text is its name */
+	TIMELINE_START,
+	TIMELINE_EXIT,
+	TIMELINE_IN,          /* it gets the CPU */
+	TIMELINE_OUT,         /* it leaves the CPU */
+	TIMELINE_FOUND,       /* it was found blocked; text lists the kernel functions that it is in, one a line */
+	TIMELINE_WAKE,        /* tid is the thread that is woken */
+	TIMELINE_WAKER_STACK, /* a fuller site for the wakeup beside it */
+	TIMELINE_COUNTERS,    /* of the running span that ends now */
+	TIMELINE_SAMPLE,
+	TIMELINE_ENTER, /* text names the interrupt or system call */
+	TIMELINE_LEAVE,
+	TIMELINE_FAULT,
+	TIMELINE_MARK,  /* text is the stream's name, and perhaps a newline and the event's fields */
+	TIMELINE_CALLS, /* text is the stream's name */
+	TIMELINE_STACKS_LIMITED,
+	TIMELINE_GAP, /* it ends at the event's time */
+} TimelineKind;
+
+/* What a recording was able to collect. */
+enum {
+	TIMELINE_HAS_WAKEUPS = 1 << 0,
+	TIMELINE_HAS_USER_STACKS = 1 << 1,
+};
+
+enum {
+	CONTEXT_THREAD,
+	CONTEXT_SOFTIRQ,
+	CONTEXT_INTERRUPT,
+};
+
+enum {
+	ENTERED_INTERRUPT,
+	ENTERED_SOFTIRQ,
+	ENTERED_SYSCALL,
+};
+
+/* Which records a gap lacks. */
+enum {
+	LOST_SWITCHES,
+	LOST_WAKEUPS,
+	LOST_ACTIVITY,
+	LOST_MARKS,
+};
+
+/* A place in the code with its callers, in the session writer's ids. All zeroes is none. */
+typedef struct {
+	uint64_t image; /* the id plus one */
+	uint64_t stack;
+	uint64_t offset;
+} StoredSite;
+
+typedef struct {
+	uint64_t time;
+	uint32_t kind;    /* a TimelineKind, or one of a later version */
+	int32_t cpu;      /* or -1 */
+	int32_t tid;      /* zero for none, or the idle task */
+	const char *text; /* or NULL; never empty */
+	union {
+		uint64_t values[TIMELINE_VALUE_COUNT];
+		struct {
+			uint64_t pid;
+			uint64_t id; /* the session's thread plus one; zero for one that is known only as a waker */
+		} thread;
+		struct {
+			uint64_t parent; /* a tid, or zero where the thread is first seen running, at an exec */
+		} start;
+		struct {
+			uint64_t blocked; /* else it was preempted */
+			StoredSite site;
+		} out;
+		struct {
+			StoredSite site;
+		} found, waker_stack;
+		struct {
+			uint64_t waker; /* the tid that was on the CPU; zero for idle, or outside the PID namespace */
+			uint64_t context;
+			StoredSite site;
+		} wake;
+		struct {
+			uint64_t cycles;
+			uint64_t instructions;
+		} counters;
+		struct {
+			uint64_t event;
+			uint64_t period;
+			uint64_t thread; /* the session's */
+			StoredSite site;
+		} sample;
+		struct {
+			uint64_t what;
+			uint64_t result; /* of a system call that is left, zigzag-coded */
+		} activity;
+		struct {
+			uint64_t run;   /* tells apart recordings that were added to one session */
+			uint64_t total; /* so far in that run */
+			uint64_t limit; /* events a second if that was exceeded, else zero */
+		} calls;
+		struct {
+			uint64_t limit; /* copies a second */
+		} stacks_limited;
+		struct {
+			uint64_t what;
+			uint64_t length; /* in nanoseconds */
+			uint64_t count;
+		} gap;
+	};
+} TimelineEvent;
