@@ -13,3 +13,6 @@ int counter_open(struct perf_event_attr *attr, const char *name, pid_t pid, int 
 
 /* Whether this process may count in kernel mode, found by trying. */
 bool counter_may_see_kernel(void);
+
+/* Opens the event, disabled, and closes it. Returns zero or the errno. */
+int counter_probe(const struct perf_event_attr *attr, pid_t pid, int cpu);

@@ -7,6 +7,11 @@
 #include <stdint.h>
 
 #include "events/catalog.h"
+#include "events/formula.h"
+
+enum {
+	EVENT_MAX = 64, /* typed in one command */
+};
 
 /* How one PMU counts the event. attr has size, type, the configs, the exclude bits, precise_ip, and freq with the
  * period or frequency. The rest is the caller's to set, on a copy. */
@@ -33,6 +38,7 @@ typedef struct {
 	char *unit_mask_name; /* NULL unless a mask was asked for that changes the event */
 	bool kernel;
 	bool user;
+	int precise; /* the precise_ip that was asked for, or -1 */
 
 	double scale; /* a count times this is in `unit` */
 	char *unit;   /* NULL for plain counts */
@@ -71,3 +77,6 @@ char *event_to_spec(const Event *event);
 
 /* Leaves kernel mode out, for a user whom counter_may_see_kernel() denies. Fails if nothing would remain. */
 bool event_restrict_to_user(Event *event, GError **error);
+
+/* The event as a formula sees it. Its strings are borrowed. */
+FormulaEvent event_for_formula(const Event *event);

@@ -8,6 +8,10 @@
 
 typedef struct formula Formula;
 
+enum {
+	FORMULA_MIN_SAMPLES = 4, /* of each sampled event that a formula reads */
+};
+
 /* An event that a formula may name: as NAME in any case, by an equivalent name (cycles for CPU_CLK_UNHALTED) or,
  * among several of one name, as NAME:THRESHOLD, NAME:MASK, NAME:u or NAME:k. */
 typedef struct {
@@ -58,3 +62,12 @@ bool formula_uses(const Formula *formula, size_t event);
 
 /* tallies follows the events given to formula_parse. facts may be NULL. Allocates nothing. */
 Estimate formula_evaluate(const Formula *formula, const Tally *tallies, const FormulaFacts *facts);
+
+typedef struct {
+	char op;   /* one of + - * and /, or 0 for an operand */
+	int event; /* an operand's event, or -1 for a constant */
+	double constant;
+} FormulaTerm;
+
+/* The FormulaTerms in postfix order, for evaluating elsewhere. Facts become constants, NaN where unknown. */
+GArray *formula_postfix(const Formula *formula, const FormulaFacts *facts);

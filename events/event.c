@@ -1,0 +1,334 @@
+#include "events/event.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "events/listing.h"
+#include "events/metrics.h"
+#include "events/names.h"
+#include "events/resolve.h"
+#include "events/tables/classic.h"
+#include "events/tables/pmu.h"
+#include "events/threshold.h"
+#include "libutil/error.h"
+
+/* Level 3 confines an event to one counter on many models. */
+enum {
+	DEFAULT_PRECISE = 2,
+};
+
+void event_free(Event *event)
+{
+	if (!event)
+		return;
+	for (size_t i = 0; i < event->encoding_count; i++)
+		g_clear_pointer(&event->encodings[i].cpus, g_array_unref);
+	g_free(event->encodings);
+	g_free(event->name);
+	g_free(event->programmed);
+	g_free(event->description);
+	g_free(event->note);
+	g_free(event->unit_mask_name);
+	g_free(event->unit);
+	g_free(event);
+}
+
+G_GNUC_PRINTF(2, 3) static void add_note(Event *event, const char *format, ...)
+{
+	g_autofree char *earlier = event->note;
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	event->note = earlier ? g_strconcat(earlier, "; ", text, NULL) : g_steal_pointer(&text);
+}
+
+static void refuse_without_pmu(const char *name, EventUse use, GError **error)
+{
+	const ClassicEvent *classic = classic_meaning(name);
+	const char *simulated = classic && classic->simulated && !classic->every_cycle ? classic->names[0] : "L1D_REPL";
+
+	error_set(error, THRESH_ERROR_FAILED,
+		  "%s is a hardware event, and this machine has no PMU (most virtual machines have none). These work "
+		  "here:\n"
+		  "  thresh record --simulate -e %s -e INST_RETIRED -- PROGRAM\n"
+		  "      counts instructions, cache misses and branches in a simulator\n"
+		  "  thresh %s -e cpu-clock -e page-faults -- PROGRAM\n"
+		  "      uses the kernel's software events%s",
+		  name, simulated, use == EVENT_COUNTING ? "stat" : "record",
+		  use == EVENT_COUNTING ? "" : ", as does 'thresh ctl --event cpu-clock'");
+}
+
+/* A word after the name of an event that has no masks was meant as its threshold. */
+static bool refuse_word_as_threshold(EventCatalog *catalog, const EventSpec *typed, EventUse use, GError **error)
+{
+	const char *colon = strchr(typed->name, ':');
+	g_autofree char *name = colon ? g_strndup(typed->name, (gsize)(colon - typed->name)) : NULL;
+	const EventSpec spec = { .name = name };
+	g_autoptr(Event) event = g_new0(Event, 1);
+	Resolution resolution = name ? event_resolve(catalog, &spec, event, NULL) : RESOLVE_UNKNOWN;
+
+	if (resolution == RESOLVE_NO_PMU)
+		refuse_without_pmu(name, use, error);
+	if (resolution == RESOLVED && !event_set_threshold(event, colon + 1, event_catalog_root(catalog), error))
+		g_prefix_error(error, "event '%s': ", typed->name);
+	return *error != NULL;
+}
+
+static void refuse_unknown(EventCatalog *catalog, const EventSpec *spec, EventUse use, GError **error)
+{
+	if (!error || refuse_word_as_threshold(catalog, spec, use, error))
+		return;
+
+	g_autofree char *nearest = event_suggest(catalog, spec->name);
+	if (nearest)
+		error_set(error, THRESH_ERROR_USAGE,
+			  "unknown event '%s'; did you mean %s? See 'thresh ctl --list-events'", spec->name, nearest);
+	else
+		error_set(error, THRESH_ERROR_USAGE, "unknown event '%s'%s; see 'thresh ctl --list-events'", spec->name,
+			  event_catalog_has_pmu(catalog)
+				  ? ""
+				  : " (this machine has no PMU, so it has only software events, such as cpu-clock)");
+}
+
+static void choose_default(EventCatalog *catalog, EventSpec *spec, Event *event)
+{
+	const GPtrArray *cores = event_catalog_cores(catalog);
+
+	g_free(spec->name);
+	if (cores->len) {
+		spec->name = g_strdup(pmu_is_arm(cores->pdata[0]) ? "CPU_CYCLES" : "CPU_CLK_UNHALTED");
+		add_note(event, "the default event is %s (CPU cycles)", spec->name);
+	} else {
+		spec->name = g_strdup("cpu-clock");
+		add_note(event, "the default event is cpu-clock, since this machine has no PMU");
+	}
+}
+
+static void apply_modes(Event *event)
+{
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		struct perf_event_attr *attr = &event->encodings[i].attr;
+		attr->exclude_kernel = !event->kernel;
+		attr->exclude_user = !event->user;
+		attr->exclude_hv = !event->kernel || !event->user;
+	}
+}
+
+static void complete_encodings(Event *event, EventUse use)
+{
+	unsigned wanted = event->precise < 0 ? DEFAULT_PRECISE : (unsigned)event->precise;
+	bool precise = false;
+
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		struct perf_event_attr *attr = &event->encodings[i].attr;
+		attr->size = sizeof(*attr);
+		attr->freq = event->frequency != 0;
+		attr->sample_period = event->frequency ? event->frequency : event->threshold;
+		attr->precise_ip = (use == EVENT_SAMPLING ? MIN((unsigned)attr->precise_ip, wanted) : 0) & 3;
+		precise |= attr->precise_ip > 0;
+	}
+	apply_modes(event);
+	if (event->precise > 0 && !precise && use == EVENT_SAMPLING)
+		add_note(event, "%s is sampled as usual, since its PMU offers no precise sampling", event->name);
+}
+
+static void note_surprises(EventCatalog *catalog, Event *event)
+{
+	if (event->nearest)
+		add_note(event, "this CPU has no exact %s; the nearest is %s", event->name, event->programmed);
+	if (event->hardware && !event->machine_wide && event->encodings[0].cpus &&
+	    event->encoding_count < event_catalog_cores(catalog)->len)
+		add_note(event, "%s is counted on only some kinds of core of this hybrid CPU", event->name);
+}
+
+static bool resolve(EventCatalog *catalog, const EventSpec *spec, EventUse use, Event *event, GError **error)
+{
+	Resolution resolution = event_resolve(catalog, spec, event, error);
+
+	if (resolution == RESOLVE_NO_PMU)
+		refuse_without_pmu(spec->name, use, error);
+	if (resolution == RESOLVE_UNKNOWN)
+		refuse_unknown(catalog, spec, use, error);
+	if (resolution == RESOLVED && event->machine_wide && use == EVENT_SAMPLING)
+		return fail_usage(error,
+				  "%s is counted outside the cores and cannot be sampled; use 'thresh stat -a -e %s'",
+				  event->name, event->name);
+	return resolution == RESOLVED;
+}
+
+Event *event_parse(EventCatalog *catalog, const char *text, EventUse use, GError **error)
+{
+	g_auto(EventSpec) spec = { 0 };
+	g_autoptr(Event) event = g_new0(Event, 1);
+
+	if (!event_spec_parse(text, &spec, error)) {
+		g_prefix_error(error, "event '%.200s': ", text);
+		return NULL;
+	}
+	*event = (Event){ .kernel = spec.kernel, .user = spec.user, .precise = spec.precise, .scale = 1 };
+	if (g_ascii_strcasecmp(spec.name, "default") == 0)
+		choose_default(catalog, &spec, event);
+	if (!resolve(catalog, &spec, use, event, error))
+		return NULL;
+
+	if (use == EVENT_COUNTING) {
+		event->threshold = 0;
+	} else if (!event_set_threshold(event, spec.threshold, event_catalog_root(catalog), error)) {
+		g_prefix_error(error, "event '%s': ", text);
+		return NULL;
+	}
+	complete_encodings(event, use);
+	note_surprises(catalog, event);
+	return g_steal_pointer(&event);
+}
+
+static bool count_the_same(const Event *a, const Event *b)
+{
+	const struct perf_event_attr *x = &a->encodings[0].attr;
+	const struct perf_event_attr *y = &b->encodings[0].attr;
+
+	return x->type == y->type && x->config == y->config && x->config1 == y->config1 && x->config2 == y->config2 &&
+	       a->kernel == b->kernel && a->user == b->user;
+}
+
+static bool add_typed(GPtrArray *events, EventCatalog *catalog, const char *spec, EventUse use, GError **error)
+{
+	g_autoptr(Event) event = event_parse(catalog, spec, use, error);
+
+	if (!event)
+		return false;
+	for (guint i = 0; i < events->len; i++) {
+		const Event *earlier = events->pdata[i];
+		if (count_the_same(earlier, event) && earlier->threshold == event->threshold &&
+		    earlier->frequency == event->frequency)
+			return fail_usage(error, "the event %s is given twice; leave '%s' out", earlier->name, spec);
+	}
+	g_ptr_array_add(events, g_steal_pointer(&event));
+	return true;
+}
+
+FormulaEvent event_for_formula(const Event *event)
+{
+	return (FormulaEvent){ event->name, event->threshold, event->unit_mask_name, event->kernel, event->user };
+}
+
+/* An event that was typed serves the metric, at the threshold typed. If that is in one mode only, the metric's other
+ * events follow it. */
+static bool add_for_metric(GPtrArray *events, EventCatalog *catalog, const Metric *metric, EventUse use, GError **error)
+{
+	g_autoptr(GPtrArray) missing = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+	const Event *partial = NULL;
+
+	for (char **spec = metric->events; *spec; spec++) {
+		g_autoptr(Event) event = event_parse(catalog, *spec, use, error);
+		const Event *present = NULL;
+		if (!event)
+			return false;
+		for (guint i = 0; i < events->len; i++) {
+			const Event *typed = events->pdata[i];
+			if (event_names_agree(typed->name, event->name) &&
+			    g_strcmp0(typed->unit_mask_name, event->unit_mask_name) == 0 &&
+			    ((event->kernel && event->user) ||
+			     (typed->kernel == event->kernel && typed->user == event->user)))
+				present = typed;
+		}
+		if (!present)
+			g_ptr_array_add(missing, g_steal_pointer(&event));
+		else if (present->kernel != event->kernel || present->user != event->user)
+			partial = present;
+	}
+	for (guint i = 0; partial && i < missing->len; i++) {
+		Event *event = missing->pdata[i];
+		event->kernel = partial->kernel;
+		event->user = partial->user;
+		apply_modes(event);
+	}
+	g_ptr_array_extend_and_steal(events, g_steal_pointer(&missing));
+	return true;
+}
+
+static bool add_metrics(GPtrArray *events, EventCatalog *catalog, const char *const *lists, EventUse use,
+			GError **error)
+{
+	g_auto(GStrv) names = event_spec_split(lists);
+	g_autoptr(Metrics) metrics = *names ? metrics_load(error) : NULL;
+
+	for (char **name = names; *name; name++) {
+		const Metric *metric = metrics ? metrics_find(metrics, *name, error) : NULL;
+		if (!metric)
+			return false;
+		if (!add_for_metric(events, catalog, metric, use, error)) {
+			g_prefix_error(error, "metric %s: ", metric->name);
+			return false;
+		}
+	}
+	return true;
+}
+
+GPtrArray *event_parse_all(EventCatalog *catalog, const char *const *specs, const char *const *metrics, EventUse use,
+			   GError **error)
+{
+	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+	g_auto(GStrv) typed = event_spec_split(specs);
+
+	if (g_strv_length(typed) > EVENT_MAX) {
+		error_set(error, THRESH_ERROR_USAGE, "there are more than %d events; split them over several runs",
+			  EVENT_MAX);
+		return NULL;
+	}
+	for (char **spec = typed; *spec; spec++)
+		if (!add_typed(events, catalog, *spec, use, error))
+			return NULL;
+	if (!add_metrics(events, catalog, metrics, use, error))
+		return NULL;
+	if (!events->len && !add_typed(events, catalog, "default", use, error))
+		return NULL;
+	return g_steal_pointer(&events);
+}
+
+const EventEncoding *event_encoding_on(const Event *event, int cpu)
+{
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		const GArray *cpus = event->encodings[i].cpus;
+		for (guint j = 0; cpus && j < cpus->len; j++)
+			if (g_array_index(cpus, int, j) == cpu)
+				return &event->encodings[i];
+		if (!cpus)
+			return &event->encodings[i];
+	}
+	return NULL;
+}
+
+bool event_wants_period(const Event *event)
+{
+	return event->hardware || event->frequency;
+}
+
+char *event_to_spec(const Event *event)
+{
+	GString *spec = g_string_new(event->name);
+
+	if (event->frequency)
+		g_string_append_printf(spec, ":%" PRIu64 "hz", event->frequency);
+	else
+		g_string_append_printf(spec, ":%" PRIu64, event->threshold);
+	g_string_append_printf(spec, ":%s:%d:%d", event->unit_mask_name ? event->unit_mask_name : "0", event->kernel,
+			       event->user);
+	if (event->precise >= 0)
+		g_string_append_printf(spec, ":precise=%d", event->precise);
+	return g_string_free(spec, FALSE);
+}
+
+bool event_restrict_to_user(Event *event, GError **error)
+{
+	if (!event->user)
+		return fail(error,
+			    "%s is wanted in kernel mode only, which needs root; use sudo, or run "
+			    "'sudo sysctl kernel.perf_event_paranoid=1'",
+			    event->name);
+	event->kernel = false;
+	apply_modes(event);
+	return true;
+}

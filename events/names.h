@@ -1,0 +1,19 @@
+/* Which recorded event a typed name means. This needs no tables of the machine that recorded. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "events/formula.h"
+
+/* Whether two names stand for one thing, whatever their case and origin: cycles, cycles:pp and CPU_CLK_UNHALTED do. */
+bool event_names_agree(const char *a, const char *b);
+
+typedef enum {
+	NAME_DIFFERS,
+	NAME_HAS_OTHER_MASK, /* the event was recorded with a unit mask that the typed name leaves out */
+	NAME_EQUIVALENT,
+	NAME_SAME,
+} NameMatch;
+
+/* typed is a name with any of :THRESHOLD, :MASK, :u and :k after it. Among several events the highest result wins. */
+NameMatch event_name_match(const char *typed, const FormulaEvent *event);

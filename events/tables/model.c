@@ -1,0 +1,156 @@
+#include "events/tables/model.h"
+
+#include <perfmon/pfmlib_perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool core_table(int id, pfm_pmu_info_t *info)
+{
+	*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
+	return pfm_initialize() == PFM_SUCCESS && pfm_get_pmu_info((pfm_pmu_t)id, info) == PFM_SUCCESS &&
+	       info->type == PFM_PMU_TYPE_CORE;
+}
+
+static bool find_table(const char *name, pfm_pmu_info_t *info)
+{
+	for (int id = 0; id < PFM_PMU_MAX; id++)
+		if (core_table(id, info) && g_ascii_strcasecmp(info->name, name) == 0)
+			return true;
+	return false;
+}
+
+static Model model_of(const pfm_pmu_info_t *info)
+{
+	return (Model){ info->name, info->desc, (unsigned)MAX(0, info->num_cntrs), info->first_event };
+}
+
+bool model_detect(Model *model)
+{
+	bool found = false;
+	pfm_pmu_info_t info;
+
+	/* Intel's architectural table is present beside the model's own, and is the last resort. */
+	for (int id = 0; id < PFM_PMU_MAX; id++) {
+		if (core_table(id, &info) && info.is_present && (!found || strcmp(model->name, "ix86arch") == 0)) {
+			*model = model_of(&info);
+			found = true;
+		}
+	}
+	return found;
+}
+
+bool model_load(const char *name, Model *model)
+{
+	pfm_pmu_info_t info;
+
+	if (!find_table(name, &info))
+		return false;
+	if (info.first_event < 0) {
+		/* The environment is the library's only switch for the tables of absent CPUs. */
+		pfm_terminate();
+		g_setenv("LIBPFM_ENCODE_INACTIVE", "1", TRUE);
+		find_table(name, &info);
+		g_unsetenv("LIBPFM_ENCODE_INACTIVE");
+	}
+	*model = model_of(&info);
+	return true;
+}
+
+bool model_exists(const char *name)
+{
+	pfm_pmu_info_t info;
+
+	return find_table(name, &info);
+}
+
+const char **model_names(void)
+{
+	const char **names = g_new0(const char *, PFM_PMU_MAX + 1);
+	size_t count = 0;
+	pfm_pmu_info_t info;
+
+	for (int id = 0; id < PFM_PMU_MAX; id++)
+		if (core_table(id, &info))
+			names[count++] = info.name;
+	return names;
+}
+
+static pfm_event_info_t event_info(int index)
+{
+	pfm_event_info_t info = { .size = sizeof(info), .name = "", .desc = "" };
+
+	pfm_get_event_info(index, PFM_OS_NONE, &info);
+	return info;
+}
+
+GArray *model_events(const Model *model)
+{
+	GArray *events = g_array_new(FALSE, FALSE, sizeof(ModelEvent));
+
+	for (int index = model->first_event; index >= 0; index = pfm_get_event_next(index)) {
+		pfm_event_info_t info = event_info(index);
+		ModelEvent event = { index, info.name, info.desc, info.code };
+		g_array_append_val(events, event);
+	}
+	return events;
+}
+
+bool model_find_event(const Model *model, const char *name, ModelEvent *event)
+{
+	g_autoptr(GArray) events = model_events(model);
+
+	for (guint i = 0; i < events->len; i++) {
+		if (g_ascii_strcasecmp(g_array_index(events, ModelEvent, i).name, name) == 0) {
+			*event = g_array_index(events, ModelEvent, i);
+			return true;
+		}
+	}
+	return false;
+}
+
+GArray *model_unit_masks(const ModelEvent *event)
+{
+	GArray *masks = g_array_new(FALSE, FALSE, sizeof(UnitMask));
+	int count = event_info(event->index).nattrs;
+
+	for (int i = 0; i < count; i++) {
+		pfm_event_attr_info_t info = { .size = sizeof(info) };
+		if (pfm_get_event_attr_info(event->index, i, PFM_OS_NONE, &info) == PFM_SUCCESS &&
+		    info.type == PFM_ATTR_UMASK) {
+			UnitMask mask = { info.name, info.desc, info.code, info.is_dfl };
+			g_array_append_val(masks, mask);
+		}
+	}
+	return masks;
+}
+
+/* The library's full name without the modifiers that are off, or that thresh shows in another way. */
+static char *shorten(const char *full)
+{
+	static const char *const shown_elsewhere[] = { "u=1", "k=1", "mh=1", "mg=1", "h=1", "hv=1", NULL };
+	g_auto(GStrv) parts = g_strsplit(full, ":", -1);
+	GString *name = g_string_new(parts[0]);
+
+	for (char **part = parts + 1; *part; part++)
+		if (!g_str_has_suffix(*part, "=0") && !g_strv_contains(shown_elsewhere, *part))
+			g_string_append_printf(name, ":%s", *part);
+	return g_string_free(name, FALSE);
+}
+
+char *model_encode(const Model *model, const char *text, struct perf_event_attr *attr, const char **reason)
+{
+	g_autofree char *qualified = g_strconcat(model->name, "::", text, NULL);
+	struct perf_event_attr encoded = { .size = sizeof(encoded) };
+	g_autofree char *full = NULL;
+	pfm_perf_encode_arg_t request = { .attr = &encoded, .fstr = &full, .size = sizeof(request) };
+	int status = pfm_get_os_event_encoding(qualified, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
+
+	if (status != PFM_SUCCESS) {
+		*reason = pfm_strerror(status);
+		return NULL;
+	}
+	attr->config = encoded.config;
+	attr->config1 = encoded.config1;
+	attr->config2 = encoded.config2;
+	return shorten(full);
+}
