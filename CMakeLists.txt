@@ -25,7 +25,7 @@ if(THRESH_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-foreach(layer libutil events session symbols daemon report ctl)
+foreach(layer libutil events session symbols daemon report ctl compat)
   add_subdirectory(${layer})
 endforeach()
 
@@ -33,6 +33,7 @@ thresh_program(thresh thresh.c)
 target_link_libraries(thresh PRIVATE -Wl,--whole-archive ctl report -Wl,--no-whole-archive)
 target_compile_definitions(thresh PRIVATE THRESH_VERSION="${PROJECT_VERSION}")
 install(TARGETS thresh)
+include(packaging/packaging.cmake OPTIONAL)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,22 @@
+/* The table that every sample goes through: a key to its sums since the last flush. */
+#pragma once
+
+#include <glib.h>
+
+#include "session/model.h"
+
+typedef struct aggregate Aggregate;
+
+Aggregate *aggregate_new(void);
+
+/* Accepts NULL. */
+void aggregate_free(Aggregate *aggregate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aggregate, aggregate_free)
+
+/* Allocates only when the table outgrows every size that it has had. */
+void aggregate_add(Aggregate *aggregate, const SampleKey *key, uint64_t period);
+
+/* The rows in order of arrival, valid until the next call that changes the table. */
+const SampleRow *aggregate_rows(const Aggregate *aggregate, size_t *count);
+
+void aggregate_clear(Aggregate *aggregate);

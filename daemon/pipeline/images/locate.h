@@ -1,0 +1,35 @@
+/* Finds the very file that a process mapped, wherever its path leads by now. These calls can block for ever on a
+ * hung mount: run them as jobs. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What the kernel said of a mapping. */
+typedef struct {
+	int32_t pid; /* zero in an import */
+	int32_t parent_pid;
+	uint64_t start;
+	uint64_t end;
+	uint64_t mapped_at; /* nanoseconds since the epoch */
+	char *path;
+	char *build_id; /* or else device and inode */
+	uint64_t device;
+	uint64_t inode;
+} MappedFile;
+
+MappedFile *mapped_file_copy(const MappedFile *mapped);
+
+/* Accepts NULL. */
+void mapped_file_free(MappedFile *mapped);
+
+/* A descriptor of a regular file that has the mapping's build ID, or is its inode and has not changed since.
+ * Else -1, and an error that is a clause. */
+int locate_mapped_file(const MappedFile *mapped, GError **error);
+
+/* An O_PATH descriptor of a path as the process sees it, or -1. No link or ".." leads out of its root. */
+int locate_in_root(int32_t pid, const char *path);
+
+/* A memory file with a copy of the process's vdso, or -1 and an error that is a clause. */
+int locate_vdso(const MappedFile *mapped, GError **error);

@@ -1,0 +1,31 @@
+/* Where kernel-mode addresses lead: the kernel's own text, its halt loops, modules and BPF programs. */
+#pragma once
+
+#include "daemon/pipeline/images/catalog.h"
+#include "daemon/pipeline/record.h"
+
+/* How the path of a recording's map record for the kernel begins. */
+#define KERNEL_MAP "[kernel.kallsyms]"
+
+typedef struct kernel_code KernelCode;
+
+/* The catalog must outlive it. */
+KernelCode *kernel_code_new(Catalog *catalog, bool live);
+void kernel_code_free(KernelCode *code);
+
+/* Live only: learns what was there before the records begin. */
+void kernel_code_scan(KernelCode *code);
+
+/* A kernel-mode map record, with its build ID or NULL, or a ksymbol record. */
+void kernel_code_apply(KernelCode *code, const Record *record, const char *build_id);
+
+/* The image is NULL where nothing is known to lie. */
+Place kernel_code_place(KernelCode *code, uint64_t address, uint64_t time);
+
+/* Whether the idle task, when it is found at this place, is doing nothing. */
+bool kernel_code_is_halt(KernelCode *code, Place place);
+
+void kernel_code_settle(KernelCode *code, uint64_t time);
+
+/* With `whole`, all names are kept when the catalog's jobs are done. */
+void kernel_code_flush(KernelCode *code, uint64_t settled, bool whole);

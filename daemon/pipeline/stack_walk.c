@@ -1,0 +1,220 @@
+#include "daemon/pipeline/stack_walk.h"
+
+#include "libutil/cursor.h"
+#include "libutil/fd.h"
+#include "symbols/unwind.h"
+
+#define IDLE_TRIMS_BEFORE_FREEING 30
+
+typedef struct {
+	int fd;
+	UnwindTable *table;
+} Loading;
+
+typedef struct {
+	Job *job; /* owns the table; NULL until it is asked for */
+	UnwindTable *table;
+	unsigned idle_trims;
+} Rules;
+
+struct stack_walker {
+	Catalog *catalog;
+	KernelCode *kernel;
+	UserCode *user;
+	Image *unknown;
+	bool can_unwind;
+	UnwindArch arch;
+	GArray *rules; /* by the image's id in the session */
+
+	/* The walk under way. */
+	Process *process;
+	uint64_t time;
+	StackFrame *frames; /* innermost first */
+	unsigned count;
+	unsigned depth;
+};
+
+static void loading_run(void *data)
+{
+	Loading *loading = data;
+	g_auto(ElfIdentity) identity = { 0 };
+
+	if (loading->fd >= 0 && elf_identity_read(loading->fd, &identity, NULL))
+		loading->table = unwind_table_open(loading->fd, &identity, NULL);
+	fd_clear(&loading->fd);
+}
+
+static void loading_free(void *data)
+{
+	Loading *loading = data;
+
+	unwind_table_free(loading->table);
+	g_free(loading);
+}
+
+static void rules_clear(void *data)
+{
+	Rules *rules = data;
+
+	job_release(rules->job);
+	*rules = (Rules){ 0 };
+}
+
+StackWalker *stack_walker_new(Catalog *catalog, KernelCode *kernel, UserCode *user, const char *arch, unsigned depth)
+{
+	StackWalker *walker = g_new(StackWalker, 1);
+
+	*walker = (StackWalker){
+		.catalog = catalog,
+		.kernel = kernel,
+		.user = user,
+		.unknown = catalog_named(catalog, IMAGE_UNKNOWN, "[unknown]", NULL),
+		.rules = g_array_new(FALSE, TRUE, sizeof(Rules)),
+		.frames = g_new(StackFrame, depth),
+		.depth = depth,
+	};
+	walker->can_unwind = unwind_arch_parse(arch, &walker->arch);
+	g_array_set_clear_func(walker->rules, rules_clear);
+	return walker;
+}
+
+void stack_walker_free(StackWalker *walker)
+{
+	if (!walker)
+		return;
+	image_unref(walker->unknown);
+	g_array_unref(walker->rules);
+	g_free(walker->frames);
+	g_free(walker);
+}
+
+void stack_walker_trim(StackWalker *walker, bool all)
+{
+	for (guint i = 0; i < walker->rules->len; i++) {
+		Rules *rules = &g_array_index(walker->rules, Rules, i);
+		if (all || ++rules->idle_trims > IDLE_TRIMS_BEFORE_FREEING)
+			rules_clear(rules);
+	}
+}
+
+static UnwindTable *table_for(StackWalker *walker, Image *image)
+{
+	if (image->kind != IMAGE_FILE && image->kind != IMAGE_VDSO)
+		return NULL;
+
+	uint32_t id = catalog_id(walker->catalog, image);
+	if (id >= walker->rules->len)
+		g_array_set_size(walker->rules, id + 1);
+
+	Rules *rules = &g_array_index(walker->rules, Rules, id);
+	if (G_UNLIKELY(!rules->job)) {
+		Loading *loading = g_new0(Loading, 1);
+		loading->fd = catalog_open_file(walker->catalog, image);
+		rules->job = job_start(catalog_readers(walker->catalog), loading_run, loading, loading_free);
+		rules->table = job_wait(rules->job, FILE_PATIENCE_NS) ? loading->table : NULL;
+	}
+	rules->idle_trims = 0;
+	return rules->table;
+}
+
+/* False if there is no room. */
+static bool push(StackWalker *walker, Place place)
+{
+	if (walker->count == walker->depth)
+		return false;
+	walker->frames[walker->count++] = (StackFrame){ 0, catalog_id(walker->catalog, place.image), place.offset };
+	return true;
+}
+
+static Place user_place(StackWalker *walker, uint64_t address)
+{
+	return user_code_place(walker->user, walker->process, address, walker->time, false);
+}
+
+/* Takes the entries of the kernel's chain, the user's among them only if `with_user`. False if it stopped early. */
+static bool follow_chain(StackWalker *walker, RecordBytes chain, bool with_user, bool *saw_user)
+{
+	Cursor in = cursor_over(chain.data, chain.size);
+	uint64_t context = PERF_CONTEXT_KERNEL;
+	bool is_sample = true;   /* the first address is the sample's own */
+	bool interrupted = true; /* and the first of each context is no return address */
+
+	while (cursor_left(&in)) {
+		uint64_t address = cursor_u64(&in);
+		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+			context = address;
+			interrupted = true;
+			continue;
+		}
+		*saw_user |= context == (uint64_t)PERF_CONTEXT_USER;
+		if (*saw_user && !with_user)
+			break;
+
+		uint64_t site = address - !interrupted;
+		bool skipped = is_sample;
+		is_sample = interrupted = false;
+		if (skipped)
+			continue;
+
+		Place place =
+			*saw_user ? user_place(walker, site) : kernel_code_place(walker->kernel, site, walker->time);
+		if (!place.image && *saw_user)
+			return false; /* code with no frame pointer left something else in the register */
+		if (!push(walker, place.image ? place : (Place){ walker->unknown, 0 }))
+			return false;
+	}
+	return true;
+}
+
+/* True if it reached the outermost frame. */
+static bool unwind(StackWalker *walker, UnwindRegisters *registers, const RecordSample *sample, bool skip_first)
+{
+	const StackCopy stack = { unwind_registers_sp(registers), sample->stack.data, sample->stack.size };
+
+	for (;; skip_first = false) {
+		Place place = user_place(walker, unwind_registers_site(registers));
+		if (!place.image || (!skip_first && !push(walker, place)))
+			return false;
+
+		UnwindTable *table = table_for(walker, place.image);
+		UnwindResult result = table ? unwind_step(table, place.offset, registers, &stack) : UNWIND_NO_RULE;
+		if (result == UNWIND_NO_RULE)
+			result = unwind_step_frame_pointer(registers, &stack);
+		if (result != UNWIND_STEPPED && result != UNWIND_SIGNAL_FRAME)
+			return result == UNWIND_OUTERMOST;
+	}
+}
+
+/* A chain of frame pointers just stops, so only a kernel thread's is known to be whole. */
+static bool find_callers(StackWalker *walker, const Record *record)
+{
+	const RecordSample *sample = &record->sample;
+	UnwindRegisters registers;
+	bool has_copy = walker->can_unwind && sample->stack.size &&
+			unwind_registers_load(&registers, walker->arch, sample->regs_abi, sample->regs_mask,
+					      sample->regs.data, sample->regs.size);
+	bool saw_user = false;
+
+	if (!follow_chain(walker, sample->chain, !has_copy, &saw_user))
+		return false;
+	if (has_copy)
+		return unwind(walker, &registers, sample, record->mode == MODE_USER);
+	return record->mode == MODE_KERNEL && !saw_user && sample->chain.size && !walker->process->program;
+}
+
+uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *process, const Record *record)
+{
+	if (!record->sample.chain.data && !record->sample.regs.data)
+		return STACK_NONE;
+
+	walker->process = process;
+	walker->time = record->time;
+	walker->count = 0;
+
+	uint32_t stack = find_callers(walker, record) ? STACK_COMPLETE : STACK_CUT;
+	for (unsigned i = walker->count; i-- > 0;) {
+		walker->frames[i].caller = stack;
+		stack = session_writer_frame(writer, walker->frames[i]);
+	}
+	return stack;
+}

@@ -1,0 +1,19 @@
+/* Finds a sample's callers, from the kernel's call chain and by unwinding the copy of the user stack. */
+#pragma once
+
+#include "daemon/pipeline/kernel/kernel_code.h"
+#include "daemon/pipeline/processes/user_code.h"
+
+typedef struct stack_walker StackWalker;
+
+/* arch is as uname -m gives it. At most `depth` callers are kept, the innermost. The rest must outlive the walker. */
+StackWalker *stack_walker_new(Catalog *catalog, KernelCode *kernel, UserCode *user, const char *arch, unsigned depth);
+
+/* Accepts NULL. */
+void stack_walker_free(StackWalker *walker);
+
+/* The id of the sample's stack in the writer's table. */
+uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *process, const Record *record);
+
+/* Frees the unwind tables that have gone unused for some calls or, for a new session, all of them. */
+void stack_walker_trim(StackWalker *walker, bool all);
