@@ -14,3 +14,10 @@ typedef struct {
 	TargetKind kind;
 	pid_t pid;
 } Target;
+
+/* The pids to give perf_event_open, in ascending order: a process's threads, the command, or -1. */
+GArray *target_tasks(const Target *target, GError **error);
+
+/* The CPUs to open counters on, as ints in ascending order. A task's counters outlast a CPU's going offline, so for
+ * those it is every CPU that is present. */
+GArray *target_cpus(const Target *target, GError **error);

@@ -1,0 +1,39 @@
+/* Every channel of a live source, by CPU. */
+#pragma once
+
+#include <glib.h>
+
+#include "daemon/sources/live/side_band.h"
+#include "daemon/sources/live/source.h"
+
+typedef struct bank Bank;
+
+/* Opens everything, disabled, on each of the target's CPUs. Under a locked-memory limit it settles for smaller rings.
+ * The arguments must outlive the bank; samplers has a Sampler for each event. */
+Bank *bank_open(const LiveOptions *options, SideBand *side_band, GPtrArray *samplers, GError **error);
+
+/* Accepts NULL. */
+void bank_free(Bank *bank);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bank, bank_free)
+
+typedef enum {
+	BANK_SIDE_BAND = 1 << 0,
+	BANK_EVENTS = 1 << 1,
+	BANK_STREAMS = 1 << 2,
+} BankPart;
+
+/* The Channels of those parts, CPU after CPU. The array is the caller's, not its members. */
+GPtrArray *bank_channels(const Bank *bank, unsigned parts);
+
+void bank_enable(Bank *bank, unsigned parts, bool enable);
+
+/* So that their streams hear of losses. */
+void bank_read(Bank *bank, unsigned parts);
+
+unsigned bank_cpu_count(const Bank *bank);
+
+/* Whether readings have shown that a CPU went offline, or one is online that has no channels. */
+bool bank_is_stale(const Bank *bank);
+
+/* Closes the channels of the first kind of CPU and opens them, disabled, on the second. Nothing may be draining. */
+void bank_refresh(Bank *bank);

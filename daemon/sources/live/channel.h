@@ -1,0 +1,56 @@
+/* One stream on one CPU: its counters, once for each task watched, and the ring that they share.
+ * The ring belongs to the draining threads, and everything else to the thread that feeds the pipeline. */
+#pragma once
+
+#include <glib.h>
+
+#include "daemon/sources/live/ring.h"
+#include "daemon/sources/live/stream.h"
+#include "daemon/sources/live/target.h"
+
+typedef struct channel Channel;
+
+/* Where and how to open one. */
+typedef struct {
+	TargetKind kind;
+	const GArray *tasks; /* from target_tasks() */
+	int cpu;
+	unsigned shrink; /* halve the ring this many times */
+} ChannelSite;
+
+/* What the first counter has done since it was opened, summed over the tasks. */
+typedef struct {
+	uint64_t count;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+} ChannelReading;
+
+/* The stream is copied. Its first counter joins the group of `leader`, unless that is NULL. The ring wakes its reader
+ * when it is a quarter full, or holds wake_bytes if that is less. Counters start disabled; a command's exec enables
+ * them. Fails with RING_NO_ROOM where a greater `shrink` might help. */
+Channel *channel_open(const Stream *stream, const ChannelSite *site, const Channel *leader, size_t wake_bytes,
+		      GError **error);
+
+/* Accepts NULL. */
+void channel_free(Channel *channel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_free)
+
+Ring *channel_ring(const Channel *channel);
+
+/* The descriptor that the ring wakes. */
+int channel_fd(const Channel *channel);
+
+void channel_enable(Channel *channel, bool enable);
+
+/* Sets the first counter's threshold. It has no effect on the counters that children inherited. */
+bool channel_set_period(Channel *channel, uint64_t period);
+
+/* Gives records that were taken from the ring to the stream. */
+void channel_deliver(Channel *channel, const uint8_t *bytes, size_t size);
+
+/* Reads the counters, and tells the stream of losses that no record has announced. */
+ChannelReading channel_read(Channel *channel);
+
+/* Whether no time passed for an enabled CPU-wide counter between the last two readings: its CPU has been offline,
+ * and it will never count again. */
+bool channel_is_dead(const Channel *channel);

@@ -1,0 +1,58 @@
+/* The threads that empty the rings. They only copy: what they take waits in a bounded queue of rounds. While the
+ * queue is full, records stay in the rings, and the kernel counts those that it must drop. */
+#pragma once
+
+#include <glib.h>
+
+#include "daemon/sources/live/channel.h"
+
+/* Whole records from one ring. */
+typedef struct {
+	Channel *channel;
+	bool crowded; /* the ring was so full that records may have been dropped */
+	size_t size;
+	uint8_t bytes[];
+} Chunk;
+
+/* Samples, and every side-band record that came before any of them and is not in an earlier round. */
+typedef struct {
+	GPtrArray *side_band; /* of Chunk */
+	GPtrArray *samples;
+	uint64_t settled; /* no later round holds a record older than this */
+	bool tick;        /* set about once a second, however quiet the machine is */
+	size_t bytes;
+} Round;
+
+void round_free(Round *round);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Round, round_free)
+
+typedef struct drain Drain;
+
+typedef struct {
+	size_t queue_bytes;
+	unsigned threads;
+	uint64_t side_band_delay_ns; /* how long side-band records may wait, so that one wake-up serves many */
+} DrainOptions;
+
+Drain *drain_new(const DrainOptions *options, GError **error);
+
+/* Accepts NULL. Stops the threads and drops the queue. */
+void drain_free(Drain *drain);
+
+/* Starts emptying those Channels, which must stay open until it has stopped and its queue is empty. */
+bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, GError **error);
+
+/* Queues all that the rings hold now, whatever the bound. */
+void drain_now(Drain *drain);
+
+/* The same, and lets go of the channels. */
+void drain_stop(Drain *drain);
+
+/* Readable when rounds wait. */
+int drain_fd(const Drain *drain);
+
+/* Takes the rounds that wait, oldest first. */
+GQueue drain_take(Drain *drain);
+
+/* Frees a round that was taken, and makes its room in the queue available. */
+void drain_release(Drain *drain, Round *round);

@@ -1,0 +1,30 @@
+/* One counter's kernel buffer. Use a ring from one thread at a time. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct ring Ring;
+
+/* The domain of the error that says that a smaller ring might fit. */
+#define RING_NO_ROOM ring_no_room_quark()
+GQuark ring_no_room_quark(void);
+
+/* Maps the buffer of perf_fd, which remains the caller's. bytes is a power of two, of at least a page. */
+Ring *ring_new(int perf_fd, size_t bytes, GError **error);
+
+/* Accepts NULL. Records that were not yet taken are dropped. */
+void ring_free(Ring *ring);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ring, ring_free)
+
+size_t ring_capacity(const Ring *ring);
+
+/* The bytes of whole records that wait to be taken. */
+size_t ring_waiting(const Ring *ring);
+
+/* How many of the first `waiting` bytes come before the first record whose time lies in (after, until].
+ * Every record must end in its time. */
+size_t ring_bytes_before(const Ring *ring, size_t waiting, uint64_t after, uint64_t until);
+
+/* Copies out that many waiting bytes and gives their room back to the kernel. */
+void ring_take(Ring *ring, void *out, size_t size);

@@ -1,0 +1,20 @@
+/* The records that give samples their meaning: mappings, names, forks, exits, kernel symbols and cgroups. They have
+ * rings of their own, where a flood of samples cannot push them out. */
+#pragma once
+
+#include <glib.h>
+
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/sources/live/channel.h"
+
+typedef struct side_band SideBand;
+
+SideBand *side_band_new(Pipeline *pipeline, size_t ring_bytes);
+
+/* Accepts NULL. */
+void side_band_free(SideBand *side_band);
+
+Channel *side_band_open(SideBand *side_band, const ChannelSite *site, GError **error);
+
+/* Gives the pipeline the records of a round's Chunks in time order, and then any loss that its channels told of. */
+void side_band_apply(SideBand *side_band, const GPtrArray *chunks);

@@ -1,0 +1,234 @@
+#include "daemon/sources/live/source.h"
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "daemon/sources/live/bank.h"
+#include "daemon/sources/live/drain.h"
+#include "libutil/clock.h"
+#include "libutil/error.h"
+#include "libutil/fd.h"
+#include "libutil/uevent.h"
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+enum {
+	CPUS_A_DRAIN_THREAD = 32,
+	STACKS_A_RING = 256,
+};
+
+struct live_source {
+	LiveOptions options;
+	Pipeline *pipeline;
+	SideBand *side_band;
+	GPtrArray *samplers;
+	Bank *bank;
+	Drain *drain;
+	int uevent_fd; /* or -1: the readings of each second show the same, later */
+	int epoll_fd;
+	bool stopped;
+};
+
+static size_t cpu_count(void)
+{
+	return (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+/* Enough for a fifth of a second at the highest rate, or at 1 kHz with stacks; less where CPUs are many. */
+static size_t sample_ring_bytes(const LiveOptions *options)
+{
+	size_t bytes = MAX(512 * KIB, options->call_graph ? STACKS_A_RING * (size_t)options->stack_bytes : 0);
+
+	if (options->ring_bytes > 0)
+		return options->ring_bytes;
+	return cpu_count() > CPUS_A_DRAIN_THREAD ? bytes / 2 : bytes;
+}
+
+static void add_samplers(LiveSource *source)
+{
+	const LiveOptions *options = &source->options;
+	const SamplerOptions sampling = {
+		.call_graph = options->call_graph,
+		.stack_bytes = options->stack_bytes,
+		.may_raise = options->target.kind == TARGET_SYSTEM && !options->fixed_threshold,
+		.ring_bytes = sample_ring_bytes(options),
+	};
+
+	for (unsigned i = 0; i < options->events->len; i++)
+		g_ptr_array_add(source->samplers, sampler_new(options->events->pdata[i], &sampling, source->pipeline));
+}
+
+static bool add_drain(LiveSource *source, GError **error)
+{
+	const LiveOptions *options = &source->options;
+	const DrainOptions draining = {
+		.queue_bytes = CLAMP(8 * sample_ring_bytes(options) * cpu_count(), 16 * MIB, 128 * MIB),
+		.threads = options->drain_threads ?: (unsigned)(cpu_count() - 1) / CPUS_A_DRAIN_THREAD + 1,
+		.side_band_delay_ns = 10 * NS_PER_MS,
+	};
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	source->drain = drain_new(&draining, error);
+	if (!source->drain)
+		return false;
+	source->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (source->epoll_fd < 0 || epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, drain_fd(source->drain), &readable) < 0)
+		return fail_errno(error, "cannot start draining samples (see `ulimit -n`)");
+	if (options->target.kind == TARGET_SYSTEM)
+		source->uevent_fd = uevent_open();
+	if (source->uevent_fd >= 0)
+		epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, source->uevent_fd, &readable);
+	return true;
+}
+
+/* In this order, so that every mapping is either found in /proc or announced, and before any sample in it. */
+static bool begin_sampling(LiveSource *source, GError **error)
+{
+	const Target *target = &source->options.target;
+	g_autoptr(GPtrArray) side_band = bank_channels(source->bank, BANK_SIDE_BAND);
+	g_autoptr(GPtrArray) samples = bank_channels(source->bank, BANK_EVENTS | BANK_STREAMS);
+
+	if (!drain_start(source->drain, side_band, samples, error))
+		return false;
+	bank_enable(source->bank, BANK_SIDE_BAND, true);
+	if (target->kind != TARGET_COMMAND)
+		pipeline_scan(source->pipeline, target->kind == TARGET_SYSTEM ? -1 : target->pid);
+	bank_enable(source->bank, BANK_EVENTS | BANK_STREAMS, true);
+	return true;
+}
+
+LiveSource *live_source_start(const LiveOptions *options, Pipeline *pipeline, GError **error)
+{
+	g_autoptr(LiveSource) source = g_new0(LiveSource, 1);
+
+	source->options = *options;
+	source->pipeline = pipeline;
+	source->uevent_fd = source->epoll_fd = -1;
+	source->side_band = side_band_new(pipeline, 256 * KIB);
+	source->samplers = g_ptr_array_new_with_free_func((GDestroyNotify)sampler_free);
+	add_samplers(source);
+	if (!add_drain(source, error))
+		return NULL;
+	source->bank = bank_open(&source->options, source->side_band, source->samplers, error);
+	if (!source->bank || !begin_sampling(source, error))
+		return NULL;
+	return g_steal_pointer(&source);
+}
+
+void live_source_free(LiveSource *source)
+{
+	if (!source)
+		return;
+	drain_free(source->drain);
+	bank_free(source->bank);
+	g_ptr_array_unref(source->samplers);
+	side_band_free(source->side_band);
+	fd_clear(&source->uevent_fd);
+	fd_clear(&source->epoll_fd);
+	g_free(source);
+}
+
+int live_source_fd(const LiveSource *source)
+{
+	return source->epoll_fd;
+}
+
+static void feed_round(LiveSource *source, const Round *round)
+{
+	side_band_apply(source->side_band, round->side_band);
+	for (unsigned i = 0; i < round->samples->len; i++) {
+		const Chunk *chunk = round->samples->pdata[i];
+		channel_deliver(chunk->channel, chunk->bytes, chunk->size);
+	}
+	for (unsigned i = source->samplers->len; i-- > 0;)
+		sampler_end_round(source->samplers->pdata[i]);
+	pipeline_settle(source->pipeline, round->settled);
+}
+
+static bool feed_rounds(LiveSource *source)
+{
+	GQueue rounds = drain_take(source->drain);
+	bool tick = false;
+
+	for (Round *round; (round = g_queue_pop_head(&rounds));) {
+		feed_round(source, round);
+		tick |= round->tick;
+		drain_release(source->drain, round);
+	}
+	return tick;
+}
+
+static void account(LiveSource *source)
+{
+	for (unsigned i = 0; i < source->samplers->len; i++)
+		sampler_account(source->samplers->pdata[i]);
+	bank_read(source->bank, BANK_STREAMS);
+}
+
+/* The other CPUs go on sampling into their rings meanwhile. */
+static void follow_cpus(LiveSource *source)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (source->options.target.kind != TARGET_SYSTEM || source->stopped || !bank_is_stale(source->bank))
+		return;
+	drain_stop(source->drain);
+	feed_rounds(source);
+	account(source);
+	bank_refresh(source->bank);
+	if (!begin_sampling(source, &error)) {
+		g_autofree char *text = g_strdup_printf("samples were lost after the CPUs changed: %s", error->message);
+		source->options.note(source->options.data, "draining", text);
+	}
+}
+
+static bool heard_of_cpus(const LiveSource *source)
+{
+	bool heard = false;
+
+	for (Uevent event; source->uevent_fd >= 0 && uevent_next(source->uevent_fd, &event);)
+		heard |= event.overrun || g_str_has_prefix(event.path, "/devices/system/cpu/cpu");
+	return heard;
+}
+
+bool live_source_feed(LiveSource *source)
+{
+	bool tick = feed_rounds(source);
+	bool heard = heard_of_cpus(source);
+
+	if (tick)
+		account(source);
+	/* It takes two readings to see that time stands still. */
+	for (int i = 0; heard && i < 2; i++)
+		bank_read(source->bank, BANK_SIDE_BAND);
+	if (tick || heard)
+		follow_cpus(source);
+	return tick;
+}
+
+void live_source_catch_up(LiveSource *source)
+{
+	drain_now(source->drain);
+	feed_rounds(source);
+	account(source);
+}
+
+void live_source_stop(LiveSource *source)
+{
+	source->stopped = true;
+	bank_enable(source->bank, BANK_EVENTS | BANK_STREAMS, false);
+	drain_stop(source->drain);
+	feed_rounds(source);
+	account(source);
+}
+
+SamplerTally live_source_tally(const LiveSource *source, unsigned event)
+{
+	return sampler_tally(source->samplers->pdata[event]);
+}
+
+unsigned live_source_cpu_count(const LiveSource *source)
+{
+	return bank_cpu_count(source->bank);
+}

@@ -1,0 +1,52 @@
+/* Live counters as a source for the pipeline: opens them on each CPU, has their rings drained, feeds the rounds to
+ * the pipeline, and follows CPUs that go offline and return. Use it from one thread at a time. */
+#pragma once
+
+#include <glib.h>
+
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/sources/live/sampler.h"
+#include "daemon/sources/live/stream.h"
+#include "daemon/sources/live/target.h"
+
+typedef struct live_source LiveSource;
+
+/* What it points to must outlive the source. */
+typedef struct {
+	Target target;
+	const GPtrArray *events; /* of Event */
+	const Stream *streams;   /* besides the events' own */
+	size_t stream_count;
+
+	bool call_graph;
+	uint32_t stack_bytes; /* zero to walk frame pointers */
+	bool fixed_threshold;
+	size_t ring_bytes;      /* for each event and CPU; zero to choose */
+	unsigned drain_threads; /* zero to choose */
+
+	/* Something that the user should know. A later one replaces an earlier with the same topic. */
+	void (*note)(void *data, const char *topic, const char *text);
+	void *data;
+} LiveOptions;
+
+/* When it returns, every CPU is sampling; a command is sampled from its exec on. */
+LiveSource *live_source_start(const LiveOptions *options, Pipeline *pipeline, GError **error);
+
+/* Accepts NULL. What was not fed is dropped. */
+void live_source_free(LiveSource *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveSource, live_source_free)
+
+/* Readable when there is something to feed. Any thread may poll it. */
+int live_source_fd(const LiveSource *source);
+
+/* Feeds the rounds that wait. About once a second it also gives the totals and returns true: it is time to flush. */
+bool live_source_feed(LiveSource *source);
+
+/* Feeds every sample taken so far, and the totals. */
+void live_source_catch_up(LiveSource *source);
+
+/* Stops the counters for good, and catches up. */
+void live_source_stop(LiveSource *source);
+
+SamplerTally live_source_tally(const LiveSource *source, unsigned event);
+unsigned live_source_cpu_count(const LiveSource *source);
