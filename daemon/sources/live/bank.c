@@ -7,7 +7,7 @@
 #include "libutil/error.h"
 
 enum {
-	MOST_SHRINKING = 12,
+
 	ATTACH_ATTEMPTS = 5,
 };
 
@@ -29,7 +29,8 @@ struct bank {
 	GArray *tasks;
 	unsigned shrink;
 	GPtrArray *cpus;
-	GArray *refused; /* the online CPUs that could not be opened, as ints */
+	GPtrArray *streams; /* of LiveStream */
+	GArray *refused;    /* the online CPUs that could not be opened, as ints */
 	long possible_cpus;
 };
 
@@ -39,6 +40,8 @@ static void close_cpu(Bank *bank, unsigned index)
 
 	for (unsigned i = 0; i < bank->samplers->len; i++)
 		sampler_forget(bank->samplers->pdata[i], cpu->number);
+	for (unsigned i = 0; i < bank->streams->len; i++)
+		live_stream_close_cpu(bank->streams->pdata[i], cpu->number);
 	for (unsigned i = cpu->slots->len; i-- > 0;)
 		channel_free(g_array_index(cpu->slots, Slot, i).channel);
 	g_array_unref(cpu->slots);
@@ -74,10 +77,15 @@ static bool add_slot(Cpu *cpu, BankPart part, Channel *channel)
 	return channel != NULL;
 }
 
+static ChannelSite site_of(const Bank *bank, const Cpu *cpu)
+{
+	return (ChannelSite){ bank->options->target.kind, bank->tasks, cpu->number, bank->shrink };
+}
+
 static bool open_channels(Bank *bank, Cpu *cpu, GError **error)
 {
 	const LiveOptions *options = bank->options;
-	const ChannelSite site = { options->target.kind, bank->tasks, cpu->number, bank->shrink };
+	const ChannelSite site = site_of(bank, cpu);
 
 	if (!add_slot(cpu, BANK_SIDE_BAND, side_band_open(bank->side_band, &site, error)))
 		return false;
@@ -88,8 +96,8 @@ static bool open_channels(Bank *bank, Cpu *cpu, GError **error)
 		    !add_slot(cpu, BANK_EVENTS, sampler_open(bank->samplers->pdata[i], &site, leader, error)))
 			return false;
 	}
-	for (size_t i = 0; i < options->stream_count; i++)
-		if (!add_slot(cpu, BANK_STREAMS, channel_open(&options->streams[i], &site, NULL, SIZE_MAX, error)))
+	for (unsigned i = 0; i < bank->streams->len; i++)
+		if (!live_stream_open_cpu(bank->streams->pdata[i], &site, error))
 			return false;
 	return true;
 }
@@ -140,16 +148,10 @@ static bool open_all(Bank *bank, GError **error)
 
 static bool open_all_that_fit(Bank *bank, GError **error)
 {
-	for (;; bank->shrink++) {
-		g_autoptr(GError) refusal = NULL;
-
-		if (open_all(bank, &refusal))
-			return true;
-		if (refusal->domain != RING_NO_ROOM || bank->shrink == MOST_SHRINKING) {
-			g_propagate_error(error, g_steal_pointer(&refusal));
+	for (GError *refusal = NULL; !open_all(bank, &refusal);)
+		if (!channel_try_smaller(&bank->shrink, &refusal, error))
 			return false;
-		}
-	}
+	return true;
 }
 
 static bool has_new_threads(const Bank *bank)
@@ -187,6 +189,7 @@ Bank *bank_open(const LiveOptions *options, SideBand *side_band, GPtrArray *samp
 	bank->side_band = side_band;
 	bank->samplers = samplers;
 	bank->cpus = g_ptr_array_new();
+	bank->streams = g_ptr_array_new_with_free_func((GDestroyNotify)live_stream_free);
 	bank->refused = g_array_new(false, false, sizeof(int));
 	bank->possible_cpus = sysconf(_SC_NPROCESSORS_CONF);
 	if (!attach(bank, error))
@@ -205,11 +208,40 @@ void bank_free(Bank *bank)
 {
 	if (!bank)
 		return;
+	g_ptr_array_set_size(bank->streams, 0);
 	close_all(bank);
+	g_ptr_array_unref(bank->streams);
 	g_ptr_array_unref(bank->cpus);
 	g_array_unref(bank->refused);
 	g_clear_pointer(&bank->tasks, g_array_unref);
 	g_free(bank);
+}
+
+LiveStream *bank_add_stream(Bank *bank, const Stream *wish, GError **error)
+{
+	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(ChannelSite));
+
+	for (unsigned i = 0; i < bank->cpus->len; i++) {
+		ChannelSite site = site_of(bank, bank->cpus->pdata[i]);
+
+		if (!wish->cpu_wide || is_online(site.cpu))
+			g_array_append_val(sites, site);
+	}
+
+	LiveStream *stream = live_stream_open(wish, sites, error);
+	if (stream)
+		g_ptr_array_add(bank->streams, stream);
+	return stream;
+}
+
+void bank_remove_stream(Bank *bank, LiveStream *stream)
+{
+	g_ptr_array_remove(bank->streams, stream);
+}
+
+bool bank_has_streams(const Bank *bank)
+{
+	return bank->streams->len > 0;
 }
 
 GPtrArray *bank_channels(const Bank *bank, unsigned parts)
@@ -223,6 +255,8 @@ GPtrArray *bank_channels(const Bank *bank, unsigned parts)
 			if (g_array_index(slots, Slot, j).part & parts)
 				g_ptr_array_add(channels, g_array_index(slots, Slot, j).channel);
 	}
+	for (unsigned i = 0; (parts & BANK_STREAMS) && i < bank->streams->len; i++)
+		g_ptr_array_extend(channels, live_stream_channels(bank->streams->pdata[i]), NULL, NULL);
 	return channels;
 }
 
@@ -305,7 +339,8 @@ void bank_refresh(Bank *bank)
 		if (open_cpu(bank, number, &error))
 			continue;
 		g_autofree char *topic = g_strdup_printf("cpu%d", number);
-		g_autofree char *text = g_strdup_printf("CPU %d came online and was not sampled: %s", number, error->message);
+		g_autofree char *text =
+			g_strdup_printf("CPU %d came online and was not sampled: %s", number, error->message);
 		bank->options->note(bank->options->data, topic, text);
 		g_array_append_val(bank->refused, number);
 	}

@@ -16,13 +16,18 @@ Bank *bank_open(const LiveOptions *options, SideBand *side_band, GPtrArray *samp
 void bank_free(Bank *bank);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bank, bank_free)
 
+/* Opens the stream, disabled, on every CPU that the bank has and will have. */
+LiveStream *bank_add_stream(Bank *bank, const Stream *wish, GError **error);
+void bank_remove_stream(Bank *bank, LiveStream *stream);
+bool bank_has_streams(const Bank *bank);
+
 typedef enum {
 	BANK_SIDE_BAND = 1 << 0,
 	BANK_EVENTS = 1 << 1,
 	BANK_STREAMS = 1 << 2,
 } BankPart;
 
-/* The Channels of those parts, CPU after CPU. The array is the caller's, not its members. */
+/* The Channels of those parts, in order. The array is the caller's, not its members. */
 GPtrArray *bank_channels(const Bank *bank, unsigned parts);
 
 void bank_enable(Bank *bank, unsigned parts, bool enable);

@@ -10,11 +10,17 @@
 #include "libutil/error.h"
 #include "libutil/fd.h"
 
+enum {
+	MOST_SHRINKING = 12,
+};
+
 struct channel {
 	Stream stream;
 	StreamCounter *counters; /* with the attributes that the kernel accepted */
 	int cpu;
 	bool cpu_wide;
+	bool enabled;
+	bool *held;
 
 	size_t task_count;
 	int *fds; /* a row of counters for each task; -1 for a task that had gone */
@@ -151,6 +157,7 @@ static Channel *channel_new(const Stream *stream, const ChannelSite *site)
 	channel->stream = *stream;
 	channel->counters = g_memdup2(stream->counters, stream->counter_count * sizeof(StreamCounter));
 	channel->stream.counters = channel->counters;
+	channel->held = g_new0(bool, stream->counter_count);
 	channel->cpu = site->cpu;
 	channel->cpu_wide = stream->cpu_wide || site->kind == TARGET_SYSTEM;
 	channel->task_count = channel->cpu_wide ? 1 : site->tasks->len;
@@ -184,6 +191,17 @@ Channel *channel_open(const Stream *stream, const ChannelSite *site, const Chann
 	return g_steal_pointer(&channel);
 }
 
+bool channel_try_smaller(unsigned *shrink, GError **refusal, GError **error)
+{
+	if ((*refusal)->domain != RING_NO_ROOM || *shrink == MOST_SHRINKING) {
+		g_propagate_error(error, g_steal_pointer(refusal));
+		return false;
+	}
+	g_clear_error(refusal);
+	++*shrink;
+	return true;
+}
+
 void channel_free(Channel *channel)
 {
 	if (!channel)
@@ -192,9 +210,15 @@ void channel_free(Channel *channel)
 	for (size_t i = fd_count(channel); i-- > 0;)
 		fd_clear(&channel->fds[i]);
 	g_clear_pointer(&channel->counter_of_id, g_hash_table_unref);
+	g_free(channel->held);
 	g_free(channel->fds);
 	g_free(channel->counters);
 	g_free(channel);
+}
+
+int channel_cpu(const Channel *channel)
+{
+	return channel->cpu;
 }
 
 Ring *channel_ring(const Channel *channel)
@@ -207,14 +231,43 @@ int channel_fd(const Channel *channel)
 	return channel->ring_fd;
 }
 
+static void switch_counter(const Channel *channel, size_t counter, bool on)
+{
+	for (size_t task = 0; task < channel->task_count; task++)
+		if (row_of(channel, task)[counter] >= 0)
+			ioctl(row_of(channel, task)[counter], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void channel_enable(Channel *channel, bool enable)
 {
-	for (size_t i = 0; i < fd_count(channel); i++) {
-		const struct perf_event_attr *attr = &channel->counters[i % channel->stream.counter_count].attr;
+	channel->enabled = enable;
+	for (size_t i = 0; i < channel->stream.counter_count; i++) {
+		const struct perf_event_attr *attr = &channel->counters[i].attr;
 
-		if (channel->fds[i] >= 0 && attr->disabled && !(enable && attr->enable_on_exec))
-			ioctl(channel->fds[i], enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		if (attr->disabled && !(enable && (attr->enable_on_exec || channel->held[i])))
+			switch_counter(channel, i, enable);
 	}
+}
+
+void channel_hold(Channel *channel, size_t counter, bool held)
+{
+	channel->held[counter] = held;
+	if (channel->enabled || !channel->counters[counter].attr.disabled)
+		switch_counter(channel, counter, !held);
+}
+
+uint64_t channel_count(const Channel *channel, size_t counter)
+{
+	uint64_t count = 0;
+
+	for (size_t task = 0; task < channel->task_count; task++) {
+		uint64_t values[5]; /* the count comes first, whatever the format */
+
+		if (row_of(channel, task)[counter] >= 0 &&
+		    read(row_of(channel, task)[counter], values, sizeof(values)) > 0)
+			count += values[0];
+	}
+	return count;
 }
 
 bool channel_set_period(Channel *channel, uint64_t period)

@@ -31,16 +31,26 @@ typedef struct {
 Channel *channel_open(const Stream *stream, const ChannelSite *site, const Channel *leader, size_t wake_bytes,
 		      GError **error);
 
+/* After a failure to open: whether to try again with *shrink, which it raises. Else it moves *refusal to error. */
+bool channel_try_smaller(unsigned *shrink, GError **refusal, GError **error);
+
 /* Accepts NULL. */
 void channel_free(Channel *channel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_free)
 
+int channel_cpu(const Channel *channel);
 Ring *channel_ring(const Channel *channel);
 
 /* The descriptor that the ring wakes. */
 int channel_fd(const Channel *channel);
 
 void channel_enable(Channel *channel, bool enable);
+
+/* Keeps one counter off, or lets it go. */
+void channel_hold(Channel *channel, size_t counter, bool held);
+
+/* One counter's total, unless it reads a group. */
+uint64_t channel_count(const Channel *channel, size_t counter);
 
 /* Sets the first counter's threshold. It has no effect on the counters that children inherited. */
 bool channel_set_period(Channel *channel, uint64_t period);

@@ -11,7 +11,7 @@
 
 #define TICK_NS NS_PER_SECOND
 /* A record is written a moment after its time was taken; a long moment, if a hypervisor steps in. */
-#define WRITING_NS (100 * NS_PER_MS)
+#define WRITING_NS (20 * NS_PER_MS)
 #define LARGEST_SIDE_BAND_RECORD (PATH_MAX + 256)
 
 /* One thread's share of the sample rings. The first also keeps time and watches the side-band rings. */
@@ -29,6 +29,7 @@ struct drain {
 	int ready_fd;
 	int quit_fd;
 	int side_band_epoll_fd;
+	uint64_t interval_ns;
 	Shard *shards; /* NULL while stopped */
 
 	GMutex lock; /* guards the side-band rings and the queue */
@@ -114,7 +115,7 @@ static uint64_t settled_time(const Drain *drain)
 
 	for (unsigned i = 0; i < drain->options.threads; i++)
 		settled = MIN(settled, drain->shards[i].settled);
-	return settled - MIN(settled, WRITING_NS);
+	return settled;
 }
 
 /* Side-band records go on being taken for a while after samples no longer fit, since losing one costs much more. */
@@ -136,10 +137,11 @@ static SideBandFlow take_round(Shard *shard, bool tick, bool whatever_the_bound)
 	g_mutex_lock(&drain->lock);
 	SideBandFlow flow = take_side_band(drain, round);
 	if (samples_fit)
-		shard->settled = began;
+		shard->settled = MAX(shard->settled, began - (whatever_the_bound ? 0 : WRITING_NS));
 	round->settled = settled_time(drain);
 
-	bool news = tick || whatever_the_bound || round->samples->len > 0 || flow != SIDE_BAND_QUIET;
+	bool news = tick || drain->interval_ns < TICK_NS || whatever_the_bound || round->samples->len > 0 ||
+		    flow != SIDE_BAND_QUIET;
 	if (news) {
 		__atomic_add_fetch(&drain->queued_bytes, round->bytes, __ATOMIC_RELAXED);
 		g_queue_push_tail(&drain->rounds, round);
@@ -197,9 +199,10 @@ static void *run_shard(void *data)
 	SideBandFlow flow = SIDE_BAND_QUIET;
 
 	for (;;) {
-		uint64_t soon = clock_ns(CLOCK_MONOTONIC) + shard->drain->options.side_band_delay_ns;
 		bool by_clock = flow == SIDE_BAND_BUSY;
-		Waking waking = sleep_until(shard, by_clock ? MIN(soon, next_tick) : next_tick, first && !by_clock);
+		uint64_t pause = by_clock ? shard->drain->options.side_band_delay_ns : shard->drain->interval_ns;
+		Waking waking =
+			sleep_until(shard, MIN(clock_ns(CLOCK_MONOTONIC) + pause, next_tick), first && !by_clock);
 
 		if (waking == WOKEN_TO_QUIT)
 			return NULL;
@@ -273,8 +276,10 @@ static void make_shards(Drain *drain, const GPtrArray *samples)
 	}
 }
 
-bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, GError **error)
+bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, uint64_t interval_ns,
+		 GError **error)
 {
+	drain->interval_ns = MIN(interval_ns, TICK_NS);
 	drain->side_band = g_ptr_array_new();
 	g_ptr_array_extend(drain->side_band, (GPtrArray *)side_band, NULL, NULL);
 	make_shards(drain, samples);
@@ -326,16 +331,15 @@ int drain_fd(const Drain *drain)
 	return drain->ready_fd;
 }
 
-GQueue drain_take(Drain *drain)
+void drain_take(Drain *drain, GQueue *rounds)
 {
 	eventfd_t count;
 
 	eventfd_read(drain->ready_fd, &count);
 	g_mutex_lock(&drain->lock);
-	GQueue rounds = drain->rounds;
-	g_queue_init(&drain->rounds);
+	for (GList *link; (link = g_queue_pop_head_link(&drain->rounds));)
+		g_queue_push_tail_link(rounds, link);
 	g_mutex_unlock(&drain->lock);
-	return rounds;
 }
 
 void drain_release(Drain *drain, Round *round)

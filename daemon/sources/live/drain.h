@@ -39,8 +39,10 @@ Drain *drain_new(const DrainOptions *options, GError **error);
 /* Accepts NULL. Stops the threads and drops the queue. */
 void drain_free(Drain *drain);
 
-/* Starts emptying those Channels, which must stay open until it has stopped and its queue is empty. */
-bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, GError **error);
+/* Starts emptying those Channels, which must stay open until it has stopped and its queue is empty.
+ * There is a round at least every interval_ns, and every second. */
+bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, uint64_t interval_ns,
+		 GError **error);
 
 /* Queues all that the rings hold now, whatever the bound. */
 void drain_now(Drain *drain);
@@ -51,8 +53,8 @@ void drain_stop(Drain *drain);
 /* Readable when rounds wait. */
 int drain_fd(const Drain *drain);
 
-/* Takes the rounds that wait, oldest first. */
-GQueue drain_take(Drain *drain);
+/* Moves the rounds that wait to the end of that queue. */
+void drain_take(Drain *drain, GQueue *rounds);
 
 /* Frees a round that was taken, and makes its room in the queue available. */
 void drain_release(Drain *drain, Round *round);

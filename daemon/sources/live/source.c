@@ -27,7 +27,8 @@ struct live_source {
 	Drain *drain;
 	int uevent_fd; /* or -1: the readings of each second show the same, later */
 	int epoll_fd;
-	bool stopped;
+	GQueue rounds; /* taken from the drain and not yet fed */
+	bool draining;
 };
 
 static size_t cpu_count(void)
@@ -82,23 +83,49 @@ static bool add_drain(LiveSource *source, GError **error)
 	return true;
 }
 
-/* In this order, so that every mapping is either found in /proc or announced, and before any sample in it. */
-static bool begin_sampling(LiveSource *source, GError **error)
+/* Those who add streams sort their records by time, for which they need frequent rounds. */
+static bool start_draining(LiveSource *source, GError **error)
 {
-	const Target *target = &source->options.target;
 	g_autoptr(GPtrArray) side_band = bank_channels(source->bank, BANK_SIDE_BAND);
 	g_autoptr(GPtrArray) samples = bank_channels(source->bank, BANK_EVENTS | BANK_STREAMS);
+	uint64_t interval_ns = bank_has_streams(source->bank) ? 100 * NS_PER_MS : NS_PER_SECOND;
 
-	if (!drain_start(source->drain, side_band, samples, error))
-		return false;
+	source->draining = true;
+	return drain_start(source->drain, side_band, samples, interval_ns, error);
+}
+
+/* Returns whether it was draining. Counters go on sampling into their rings. */
+static bool stop_draining(LiveSource *source)
+{
+	bool was_draining = source->draining;
+
+	source->draining = false;
+	drain_stop(source->drain);
+	return was_draining;
+}
+
+static void resume_draining(LiveSource *source)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!start_draining(source, &error)) {
+		g_autofree char *text = g_strdup_printf("sampling was disrupted: %s", error->message);
+		source->options.note(source->options.data, "draining", text);
+	}
+}
+
+/* In this order, so that every mapping is either found in /proc or announced, and before any sample in it. */
+static void enable_counters(LiveSource *source)
+{
+	const Target *target = &source->options.target;
+
 	bank_enable(source->bank, BANK_SIDE_BAND, true);
 	if (target->kind != TARGET_COMMAND)
 		pipeline_scan(source->pipeline, target->kind == TARGET_SYSTEM ? -1 : target->pid);
 	bank_enable(source->bank, BANK_EVENTS | BANK_STREAMS, true);
-	return true;
 }
 
-LiveSource *live_source_start(const LiveOptions *options, Pipeline *pipeline, GError **error)
+LiveSource *live_source_new(const LiveOptions *options, Pipeline *pipeline, GError **error)
 {
 	g_autoptr(LiveSource) source = g_new0(LiveSource, 1);
 
@@ -111,7 +138,7 @@ LiveSource *live_source_start(const LiveOptions *options, Pipeline *pipeline, GE
 	if (!add_drain(source, error))
 		return NULL;
 	source->bank = bank_open(&source->options, source->side_band, source->samplers, error);
-	if (!source->bank || !begin_sampling(source, error))
+	if (!source->bank)
 		return NULL;
 	return g_steal_pointer(&source);
 }
@@ -121,12 +148,56 @@ void live_source_free(LiveSource *source)
 	if (!source)
 		return;
 	drain_free(source->drain);
+	g_queue_clear_full(&source->rounds, (GDestroyNotify)round_free);
 	bank_free(source->bank);
 	g_ptr_array_unref(source->samplers);
 	side_band_free(source->side_band);
 	fd_clear(&source->uevent_fd);
 	fd_clear(&source->epoll_fd);
 	g_free(source);
+}
+
+LiveStream *live_source_add_stream(LiveSource *source, const Stream *stream, GError **error)
+{
+	LiveStream *added = bank_add_stream(source->bank, stream, error);
+
+	if (added && stop_draining(source)) {
+		resume_draining(source);
+		bank_enable(source->bank, BANK_STREAMS, true);
+	}
+	return added;
+}
+
+static void deliver_early(Round *round, GPtrArray *channels)
+{
+	for (unsigned i = 0; i < round->samples->len; i++) {
+		const Chunk *chunk = round->samples->pdata[i];
+
+		if (g_ptr_array_find(channels, chunk->channel, NULL)) {
+			channel_deliver(chunk->channel, chunk->bytes, chunk->size);
+			g_ptr_array_remove_index(round->samples, i--);
+		}
+	}
+}
+
+void live_source_remove_stream(LiveSource *source, LiveStream *stream)
+{
+	bool was_draining = stop_draining(source);
+
+	drain_take(source->drain, &source->rounds);
+	for (GList *link = source->rounds.head; link; link = link->next)
+		deliver_early(link->data, live_stream_channels(stream));
+	bank_remove_stream(source->bank, stream);
+	if (was_draining)
+		resume_draining(source);
+}
+
+bool live_source_start(LiveSource *source, GError **error)
+{
+	if (!start_draining(source, error))
+		return false;
+	enable_counters(source);
+	return true;
 }
 
 int live_source_fd(const LiveSource *source)
@@ -148,10 +219,10 @@ static void feed_round(LiveSource *source, const Round *round)
 
 static bool feed_rounds(LiveSource *source)
 {
-	GQueue rounds = drain_take(source->drain);
 	bool tick = false;
 
-	for (Round *round; (round = g_queue_pop_head(&rounds));) {
+	drain_take(source->drain, &source->rounds);
+	for (Round *round; (round = g_queue_pop_head(&source->rounds));) {
 		feed_round(source, round);
 		tick |= round->tick;
 		drain_release(source->drain, round);
@@ -166,21 +237,16 @@ static void account(LiveSource *source)
 	bank_read(source->bank, BANK_STREAMS);
 }
 
-/* The other CPUs go on sampling into their rings meanwhile. */
 static void follow_cpus(LiveSource *source)
 {
-	g_autoptr(GError) error = NULL;
-
-	if (source->options.target.kind != TARGET_SYSTEM || source->stopped || !bank_is_stale(source->bank))
+	if (source->options.target.kind != TARGET_SYSTEM || !source->draining || !bank_is_stale(source->bank))
 		return;
-	drain_stop(source->drain);
+	stop_draining(source);
 	feed_rounds(source);
 	account(source);
 	bank_refresh(source->bank);
-	if (!begin_sampling(source, &error)) {
-		g_autofree char *text = g_strdup_printf("samples were lost after the CPUs changed: %s", error->message);
-		source->options.note(source->options.data, "draining", text);
-	}
+	resume_draining(source);
+	enable_counters(source);
 }
 
 static bool heard_of_cpus(const LiveSource *source)
@@ -216,9 +282,9 @@ void live_source_catch_up(LiveSource *source)
 
 void live_source_stop(LiveSource *source)
 {
-	source->stopped = true;
+
 	bank_enable(source->bank, BANK_EVENTS | BANK_STREAMS, false);
-	drain_stop(source->drain);
+	stop_draining(source);
 	feed_rounds(source);
 	account(source);
 }

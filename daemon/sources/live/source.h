@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/sources/live/live_stream.h"
 #include "daemon/sources/live/sampler.h"
 #include "daemon/sources/live/stream.h"
 #include "daemon/sources/live/target.h"
@@ -15,8 +16,6 @@ typedef struct live_source LiveSource;
 typedef struct {
 	Target target;
 	const GPtrArray *events; /* of Event */
-	const Stream *streams;   /* besides the events' own */
-	size_t stream_count;
 
 	bool call_graph;
 	uint32_t stack_bytes; /* zero to walk frame pointers */
@@ -29,12 +28,23 @@ typedef struct {
 	void *data;
 } LiveOptions;
 
-/* When it returns, every CPU is sampling; a command is sampled from its exec on. */
-LiveSource *live_source_start(const LiveOptions *options, Pipeline *pipeline, GError **error);
+/* Opens the counters, disabled. */
+LiveSource *live_source_new(const LiveOptions *options, Pipeline *pipeline, GError **error);
 
 /* Accepts NULL. What was not fed is dropped. */
 void live_source_free(LiveSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveSource, live_source_free)
+
+/* Opens a copy of the stream on every CPU; a failure leaves the source as it was. It counts whenever the events do.
+ * This and the next may be called at any time except from a stream's callbacks, and so from the pipeline's tap when
+ * it settles or flushes. */
+LiveStream *live_source_add_stream(LiveSource *source, const Stream *stream, GError **error);
+
+/* First delivers what its rings hold. */
+void live_source_remove_stream(LiveSource *source, LiveStream *stream);
+
+/* Call it once. When it returns, every CPU is sampling; a command is sampled from its exec on. */
+bool live_source_start(LiveSource *source, GError **error);
 
 /* Readable when there is something to feed. Any thread may poll it. */
 int live_source_fd(const LiveSource *source);
