@@ -11,6 +11,9 @@
 
 #define FILTERED UINT32_MAX /* in place of an image that --image leaves out */
 
+/* The kernel frames of a traced sample tell why a thread waits, so they are taken even without call graphs. */
+#define TRACED_STACK_DEPTH 127U
+
 typedef struct {
 	SessionEvent description;
 	uint32_t id;
@@ -21,6 +24,7 @@ struct pipeline {
 	bool live;
 	GStrv images;
 	unsigned separate;
+	unsigned stack_depth;
 	PipelineTap tap;
 
 	GArray *events;
@@ -31,7 +35,7 @@ struct pipeline {
 	Tasks *tasks;
 	UserCode *user;
 	KernelCode *kernel;
-	StackWalker *walker; /* NULL without call graphs */
+	StackWalker *walker;
 	Aggregate *aggregate;
 	Image *unknown;
 	Image *idle;
@@ -54,6 +58,7 @@ Pipeline *pipeline_new(const PipelineOptions *options, SessionWriter *writer)
 		.live = options->live,
 		.images = options->images && *options->images ? g_strdupv((char **)options->images) : NULL,
 		.separate = options->separate,
+		.stack_depth = options->stack_depth,
 		.events = g_array_new(FALSE, FALSE, sizeof(PipelineEvent)),
 		.strings = g_string_chunk_new(256),
 		.build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -68,10 +73,9 @@ Pipeline *pipeline_new(const PipelineOptions *options, SessionWriter *writer)
 				       "it ran in a virtual machine; record inside that"),
 		.hypervisor = catalog_named(catalog, IMAGE_ANON, "[hypervisor]", "it ran in the hypervisor"),
 	};
-	if (options->stack_depth && uname(&machine) == 0)
-		pipeline->walker =
-			stack_walker_new(catalog, pipeline->kernel, pipeline->user,
-					 options->arch ? options->arch : machine.machine, options->stack_depth);
+	uname(&machine);
+	pipeline->walker = stack_walker_new(catalog, pipeline->kernel, pipeline->user,
+					    options->arch ? options->arch : machine.machine);
 	return pipeline;
 }
 
@@ -164,8 +168,6 @@ static Place place_sample(Pipeline *pipeline, Process *process, const Record *re
 
 	if (record->mode == MODE_KERNEL) {
 		place = kernel_code_place(pipeline->kernel, record->sample.ip, record->time);
-		if (record->pid == 0 && kernel_code_is_halt(pipeline->kernel, place))
-			place = (Place){ pipeline->idle, 0 };
 	} else if (record->mode == MODE_GUEST) {
 		place.image = pipeline->guest;
 	} else if (record->mode == MODE_HYPERVISOR) {
@@ -197,17 +199,21 @@ static SampleKey attribute(Pipeline *pipeline, uint32_t event, const Record *rec
 
 	Thread *thread = tasks_get(pipeline->tasks, record->pid, record->tid, record->time);
 	Place place = place_sample(pipeline, thread->process, record);
+	bool traced = event == PIPELINE_TRACED;
+	unsigned depth = traced ? MAX(pipeline->stack_depth, TRACED_STACK_DEPTH) : pipeline->stack_depth;
 	SampleKey key = { .event = event, .image = FILTERED, .cpu = record->cpu < 0 ? CPU_UNKNOWN : record->cpu };
 
-	if (event != PIPELINE_TRACED && !is_wanted(pipeline, place.image, thread->process, record->mode))
+	if (!traced && record->pid == 0 && kernel_code_is_halt(pipeline->kernel, place))
+		place = (Place){ pipeline->idle, 0 };
+	if (!traced && !is_wanted(pipeline, place.image, thread->process, record->mode))
 		return key;
 	key.image = catalog_id(pipeline->catalog, place.image);
 	key.offset = place.offset;
 	key.thread = tasks_id(pipeline->tasks, thread, record->sample.cgroup);
-	if (pipeline->walker && place.image == pipeline->idle)
+	if (depth && place.image == pipeline->idle)
 		key.stack = STACK_COMPLETE;
-	else if (pipeline->walker)
-		key.stack = stack_walker_walk(pipeline->walker, pipeline->writer, thread->process, record);
+	else if (depth)
+		key.stack = stack_walker_walk(pipeline->walker, pipeline->writer, thread->process, record, depth);
 	return key;
 }
 
@@ -295,7 +301,7 @@ bool pipeline_flush(Pipeline *pipeline, bool whole, GError **error)
 	tasks_flush(pipeline->tasks, pipeline->settled, whole);
 	kernel_code_flush(pipeline->kernel, pipeline->settled, whole);
 	catalog_poll(pipeline->catalog, whole);
-	if (pipeline->walker && pipeline->live)
+	if (pipeline->live)
 		stack_walker_trim(pipeline->walker, false);
 
 	/* The tables go first, since the tap's records name their entries. */
@@ -310,8 +316,7 @@ void pipeline_switch_session(Pipeline *pipeline, SessionWriter *writer)
 	aggregate_clear(pipeline->aggregate);
 	catalog_switch_session(pipeline->catalog, writer);
 	tasks_switch_session(pipeline->tasks, writer);
-	if (pipeline->walker)
-		stack_walker_trim(pipeline->walker, true);
+	stack_walker_trim(pipeline->walker, true);
 	for (guint i = 0; i < pipeline->events->len; i++) {
 		PipelineEvent *event = &g_array_index(pipeline->events, PipelineEvent, i);
 		event->id = session_writer_event(writer, &event->description);
@@ -322,7 +327,7 @@ void pipeline_switch_session(Pipeline *pipeline, SessionWriter *writer)
 
 void pipeline_set_tap(Pipeline *pipeline, const PipelineTap *tap)
 {
-	pipeline->tap = *tap;
-	if (tap->session)
-		tap->session(tap->data, pipeline->writer);
+	pipeline->tap = tap ? *tap : (PipelineTap){ 0 };
+	if (pipeline->tap.session)
+		pipeline->tap.session(pipeline->tap.data, pipeline->writer);
 }

@@ -79,7 +79,7 @@ bool pipeline_flush(Pipeline *pipeline, bool whole, GError **error);
 /* Carries on into another session with every process still known. Flush first; the old writer is not touched. */
 void pipeline_switch_session(Pipeline *pipeline, SessionWriter *writer);
 
-/* The tap is copied. */
+/* The tap is copied. NULL removes it. */
 void pipeline_set_tap(Pipeline *pipeline, const PipelineTap *tap);
 
 /* The session's id for the thread that had this tid at that time. */

@@ -30,6 +30,7 @@ struct stack_walker {
 	Process *process;
 	uint64_t time;
 	StackFrame *frames; /* innermost first */
+	unsigned room;
 	unsigned count;
 	unsigned depth;
 };
@@ -60,7 +61,7 @@ static void rules_clear(void *data)
 	*rules = (Rules){ 0 };
 }
 
-StackWalker *stack_walker_new(Catalog *catalog, KernelCode *kernel, UserCode *user, const char *arch, unsigned depth)
+StackWalker *stack_walker_new(Catalog *catalog, KernelCode *kernel, UserCode *user, const char *arch)
 {
 	StackWalker *walker = g_new(StackWalker, 1);
 
@@ -70,8 +71,6 @@ StackWalker *stack_walker_new(Catalog *catalog, KernelCode *kernel, UserCode *us
 		.user = user,
 		.unknown = catalog_named(catalog, IMAGE_UNKNOWN, "[unknown]", NULL),
 		.rules = g_array_new(FALSE, TRUE, sizeof(Rules)),
-		.frames = g_new(StackFrame, depth),
-		.depth = depth,
 	};
 	walker->can_unwind = unwind_arch_parse(arch, &walker->arch);
 	g_array_set_clear_func(walker->rules, rules_clear);
@@ -202,7 +201,8 @@ static bool find_callers(StackWalker *walker, const Record *record)
 	return record->mode == MODE_KERNEL && !saw_user && sample->chain.size && !walker->process->program;
 }
 
-uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *process, const Record *record)
+uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *process, const Record *record,
+			   unsigned depth)
 {
 	if (!record->sample.chain.data && !record->sample.regs.data)
 		return STACK_NONE;
@@ -210,6 +210,11 @@ uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *
 	walker->process = process;
 	walker->time = record->time;
 	walker->count = 0;
+	walker->depth = depth;
+	if (depth > walker->room) {
+		walker->room = depth;
+		walker->frames = g_renew(StackFrame, walker->frames, depth);
+	}
 
 	uint32_t stack = find_callers(walker, record) ? STACK_COMPLETE : STACK_CUT;
 	for (unsigned i = walker->count; i-- > 0;) {

@@ -6,14 +6,15 @@
 
 typedef struct stack_walker StackWalker;
 
-/* arch is as uname -m gives it. At most `depth` callers are kept, the innermost. The rest must outlive the walker. */
-StackWalker *stack_walker_new(Catalog *catalog, KernelCode *kernel, UserCode *user, const char *arch, unsigned depth);
+/* arch is as uname -m gives it. The rest must outlive the walker. */
+StackWalker *stack_walker_new(Catalog *catalog, KernelCode *kernel, UserCode *user, const char *arch);
 
 /* Accepts NULL. */
 void stack_walker_free(StackWalker *walker);
 
-/* The id of the sample's stack in the writer's table. */
-uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *process, const Record *record);
+/* The id of the sample's stack in the writer's table. It has at most `depth` callers, the innermost. */
+uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *process, const Record *record,
+			   unsigned depth);
 
 /* Frees the unwind tables that have gone unused for some calls or, for a new session, all of them. */
 void stack_walker_trim(StackWalker *walker, bool all);
