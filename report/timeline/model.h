@@ -2,6 +2,7 @@
  * everything is cut to the profile's time: window. Text is raw and lives as long as the timeline. */
 #pragma once
 
+#include "report/query/location.h"
 #include "report/query/parts.h"
 #include "report/timeline/reason.h"
 
@@ -132,11 +133,26 @@ static inline TimelineThread *timeline_thread(const Timeline *timeline, uint32_t
 /* A site's image, offset and stack, without the scheduler's own frames. NO_SITE's image is IMAGE_NOT_RECORDED. */
 SampleKey timeline_site(const Timeline *timeline, uint32_t site);
 
-/* The functions of a site's stack as `const Function *`, outermost first. */
+/* The functions of a site's stack as `const ProfileFunction *`, outermost first. */
 GPtrArray *timeline_site_functions(const Timeline *timeline, uint32_t site);
+GPtrArray *timeline_key_functions(const Timeline *timeline, const SampleKey *key);
+
+/* The same as borrowed names, ending with the kernel functions that a thread was found in if it has no others. */
+GPtrArray *timeline_site_names(const Timeline *timeline, uint32_t site);
+
+static inline bool function_is_kernel(const ProfileFunction *function)
+{
+	return function->image->image.kind == IMAGE_KERNEL || function->image->image.kind == IMAGE_MODULE;
+}
+
+/* The index of the first span that ends after that time, or the number of spans. */
+unsigned timeline_span_after(const TimelineThread *thread, uint64_t time);
 
 /* A running span's counts; zeroes where there were no counters. */
 SpanCounters timeline_counters(const Timeline *timeline, const Span *span);
 
 /* "running", "unknown", or the name of the reason. */
 const char *span_label(const Span *span);
+
+/* What ended a blocked span: a thread's name, "[timer]", "[interrupt]", or NULL. */
+const char *span_waker_name(const Timeline *timeline, const Span *span);
