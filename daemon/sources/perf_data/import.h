@@ -1,0 +1,24 @@
+/* A perf.data recording, as a session. It is read as a stream, through the pipeline that live samples take. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* So many bytes tell whether a file is perf's, and in which layout. */
+#define PERF_DATA_HEAD_SIZE 16
+
+bool perf_data_detect(const void *head, size_t size);
+
+/* Whether it is in the layout that perf writes to a pipe. The other can be read only from a regular file. */
+bool perf_data_is_piped(const void *head, size_t size);
+
+typedef struct {
+	uint64_t samples;
+	GStrv warnings; /* the caller frees them; the session repeats them in every report */
+} PerfDataSummary;
+
+/* Makes the new session DIR/samples/NAME, whole or not at all. The first PERF_DATA_HEAD_SIZE bytes have been read
+ * from fd into `head`. `origin` is the file's name, for messages. Damage past the header is only a warning. */
+bool perf_data_import(int fd, const void *head, const char *origin, const char *dir, const char *name,
+		      PerfDataSummary *summary, GError **error);

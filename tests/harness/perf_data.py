@@ -1,0 +1,75 @@
+"""Writes perf.data recordings whose contents are known."""
+
+import struct
+from dataclasses import dataclass, field
+
+KERNEL, USER = 1, 2
+KERNEL_TEXT = 0xFFFFFFFF81000000
+SAMPLE_TYPE = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 6 | 1 << 7  # IP, TID, TIME, ID and CPU
+SAMPLE_ID_ALL = 1 << 18
+EVENT_NAMES = 12
+
+
+def record(kind: int, body: bytes = b"", misc: int = 0) -> bytes:
+    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+
+def padded(text: str) -> bytes:
+    raw = text.encode()
+    return raw + bytes(8 - len(raw) % 8)
+
+
+def context(pid: int, time: int, event: int = 0, cpu: int = 0) -> bytes:
+    return struct.pack("<iiQQQ", pid, pid, time, event + 1, cpu)
+
+
+def sample(event: int, pid: int, address: int, time: int, cpu: int = 0) -> bytes:
+    mode = KERNEL if address >= KERNEL_TEXT else USER
+    return record(9, struct.pack("<Q", address) + context(pid, time, event, cpu), mode)
+
+
+def mapping(pid: int, start: int, size: int, path: str, time: int = 0) -> bytes:
+    offset = start if path.startswith("[kernel") else 0
+    body = struct.pack("<iiQQQ", pid, pid, start, size, offset) + padded(path) + context(pid, time)
+    return record(1, body, KERNEL if pid == -1 else USER)
+
+
+def lost(event: int, count: int, time: int) -> bytes:
+    return record(2, struct.pack("<QQ", event + 1, count) + context(0, time, event))
+
+
+END_OF_ROUND = record(68)
+
+
+@dataclass
+class Recording:
+    """Hardware events with these names, the first of which has index 0."""
+
+    names: list[str]
+    threshold: int = 10000
+    attr_size: int = 128
+    records: list[bytes] = field(default_factory=list)
+
+    def file(self) -> bytes:
+        count = len(self.names)
+        ids = b"".join(struct.pack("<Q", index + 1) for index in range(count))
+        attrs = b"".join(self._attr(index) + struct.pack("<QQ", 104 + 8 * index, 8) for index in range(count))
+        data, names = b"".join(self.records), self._names()
+        start = 104 + len(ids) + len(attrs)
+        header = struct.pack("<8s12Q", b"PERFILE2", 104, self.attr_size + 16, 104 + len(ids), len(attrs),
+                             start, len(data), 0, 0, 1 << EVENT_NAMES, 0, 0, 0)
+        return b"".join([header, ids, attrs, data, struct.pack("<QQ", start + len(data) + 16, len(names)), names])
+
+    def pipe(self) -> bytes:
+        attrs = [record(64, self._attr(index) + struct.pack("<Q", index + 1)) for index in range(len(self.names))]
+        names = record(80, struct.pack("<Q", EVENT_NAMES) + self._names())
+        return b"".join([b"PERFILE2", struct.pack("<Q", 16), *attrs, names, *self.records])
+
+    def _attr(self, index: int) -> bytes:
+        known = struct.pack("<IIQQQQQ", 4, self.attr_size, index, self.threshold, SAMPLE_TYPE, 4, SAMPLE_ID_ALL)
+        return known.ljust(self.attr_size, b"\0")
+
+    def _names(self) -> bytes:
+        entries = [self._attr(index) + struct.pack("<II", 1, len(padded(name))) + padded(name) +
+                   struct.pack("<Q", index + 1) for index, name in enumerate(self.names)]
+        return struct.pack("<II", len(entries), self.attr_size) + b"".join(entries)
