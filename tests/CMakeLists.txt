@@ -23,3 +23,5 @@ foreach(path ${e2e_tests})
   get_filename_component(name ${path} NAME_WE)
   add_pytest(e2e.${name} e2e ${path})
 endforeach()
+
+add_pytest(lab lab ${CMAKE_CURRENT_SOURCE_DIR}/lab)

@@ -1,0 +1,29 @@
+# shellcheck shell=dash
+# Modules that come and go while sampling, a module in softirq context, and a BPF program.
+work() {
+	echo "$3" >"/sys/module/$1/parameters/$2"
+}
+
+taskset -p 2 $$
+thresh ctl --event CPU_CYCLES:500009 --start
+
+insmod /modules/spin-a.ko init=20
+cat /sys/module/spin_a/sections/.text >address-a
+work spin_a spin 80
+work spin_a rare 20
+rmmod spin_a
+insmod /modules/spin-b.ko
+cat /sys/module/spin_b/sections/.text >address-b
+work spin_b spin 40
+rmmod spin_b
+bpf_spin count_down 10000
+thresh ctl --stop --save reuse
+thresh report session:reuse --symbols --image-path /modules --format json >reuse.json
+
+taskset -p 1 $$
+insmod /modules/packet-watch.ko
+thresh ctl --event default --start
+sleep 1
+thresh ctl --stop --save bombard --shutdown
+rmmod packet_watch
+thresh report session:bombard cpu:1 --symbols --image-path /modules --include-idle --format json >bombard.json
