@@ -51,3 +51,41 @@ unsigned elf_machine(Elf *elf)
 
 	return gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE;
 }
+
+bool elf_is_relocatable(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) && header.e_type == ET_REL;
+}
+
+ElfSymbolTable elf_symbol_table(Elf *elf, Elf_Scn *scn)
+{
+	GElf_Shdr header;
+
+	if (!scn || !gelf_getshdr(scn, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+		return (ElfSymbolTable){ .elf = elf };
+	return (ElfSymbolTable){ elf, elf_getdata(scn, NULL), header.sh_link, elf_is_relocatable(elf) };
+}
+
+bool elf_symbol_at(const ElfSymbolTable *table, size_t index, ElfSymbol *symbol)
+{
+	GElf_Shdr section;
+
+	if (!table->entries || index > INT_MAX || !gelf_getsym(table->entries, (int)index, &symbol->entry))
+		return false;
+	const char *name = elf_strptr(table->elf, table->strings, symbol->entry.st_name);
+	symbol->name = name ? name : "";
+	symbol->address = symbol->entry.st_value;
+	if (table->relocatable && gelf_getshdr(elf_getscn(table->elf, symbol->entry.st_shndx), &section))
+		symbol->address += section.sh_addr;
+	return true;
+}
+
+Elf_Scn *elf_section_of_type(Elf *elf, unsigned type)
+{
+	for (ElfSection section = { 0 }; elf_next_section(elf, &section);)
+		if (section.header.sh_type == type)
+			return section.scn;
+	return NULL;
+}

@@ -26,3 +26,27 @@ Elf_Data *elf_section_data(Elf *elf, const char *name);
 
 /* EM_X86_64 and so on. */
 unsigned elf_machine(Elf *elf);
+
+/* True of a kernel module. */
+bool elf_is_relocatable(Elf *elf);
+
+/* For entry `index` of a symbol table. Its address includes that of its section in a relocatable file. */
+typedef struct {
+	const char *name; /* never NULL */
+	uint64_t address;
+	GElf_Sym entry;
+} ElfSymbol;
+
+typedef struct {
+	Elf *elf;
+	Elf_Data *entries; /* NULL for a table that is empty or cannot be read */
+	size_t strings;    /* the index of their section */
+	bool relocatable;
+} ElfSymbolTable;
+
+/* scn may be NULL. */
+ElfSymbolTable elf_symbol_table(Elf *elf, Elf_Scn *scn);
+bool elf_symbol_at(const ElfSymbolTable *table, size_t index, ElfSymbol *symbol);
+
+/* The first section of that type, or NULL. */
+Elf_Scn *elf_section_of_type(Elf *elf, unsigned type);

@@ -1,0 +1,149 @@
+/* A jitdump is a header, then records that each begin with their kind, size and time. */
+#include "symbols/jit/formats.h"
+
+#include "libutil/error.h"
+
+#define MAGIC 0x4a695444
+#define HEADER_SIZE 40
+#define RECORD_HEADER_SIZE 16
+#define RECORD_SIZE_MAX (64 << 20)
+#define FLAG_PROCESSOR_CLOCK 1
+
+enum {
+	RECORD_LOAD,
+	RECORD_MOVE,
+	RECORD_DEBUG_INFO,
+};
+
+struct jitdump {
+	JitCallback *callback;
+	void *data;
+	bool has_header;
+	bool has_times;
+	GHashTable *names; /* by the index of the code, for when it moves */
+
+	/* Source lines come before the code that they describe. */
+	uint64_t lines_address;
+	GArray *lines;
+	GStringChunk *files;
+};
+
+Jitdump *jitdump_new(JitCallback *callback, void *data)
+{
+	Jitdump *dump = g_new0(Jitdump, 1);
+
+	dump->callback = callback;
+	dump->data = data;
+	dump->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	dump->lines = g_array_new(false, false, sizeof(JitLine));
+	dump->files = g_string_chunk_new(1024);
+	return dump;
+}
+
+void jitdump_free(Jitdump *dump)
+{
+	if (!dump)
+		return;
+	g_hash_table_unref(dump->names);
+	g_array_unref(dump->lines);
+	g_string_chunk_free(dump->files);
+	g_free(dump);
+}
+
+static void read_lines(Jitdump *dump, Cursor *record)
+{
+	const char *file = NULL;
+
+	dump->lines_address = cursor_u64(record);
+	g_array_set_size(dump->lines, 0);
+	g_string_chunk_clear(dump->files);
+	for (uint64_t left = cursor_u64(record); left > 0 && !record->failed; left--) {
+		JitLine line = { .offset = cursor_u64(record) - dump->lines_address };
+
+		line.line = cursor_u32(record);
+		cursor_u32(record); /* the column or discriminator */
+		const char *name = cursor_string(record);
+		if (strcmp(name, "\xff") != 0) /* which means the same file again */
+			file = g_string_chunk_insert_const(dump->files, name);
+		line.file = file;
+		if (file && !record->failed)
+			g_array_append_val(dump->lines, line);
+	}
+}
+
+/* Drops the lines that lie outside the function or out of order. */
+static void attach_lines(Jitdump *dump, JitFunction *function)
+{
+	JitLine *lines = (JitLine *)dump->lines->data;
+	size_t count = 0;
+
+	for (size_t i = 0; i < dump->lines->len && dump->lines_address == function->address; i++)
+		if (lines[i].offset < function->size && (count == 0 || lines[i].offset > lines[count - 1].offset))
+			lines[count++] = lines[i];
+	if (count == 0)
+		return;
+	function->lines = lines;
+	function->line_count = count;
+	function->file = lines[0].file;
+	function->line = lines[0].line;
+}
+
+static void read_code(Jitdump *dump, uint32_t kind, uint64_t time, Cursor *record)
+{
+	JitFunction function = { .time = dump->has_times ? time : 0 };
+
+	cursor_bytes(record, kind == RECORD_MOVE ? 24 : 16); /* process, thread, mapping and any old address */
+	function.address = cursor_u64(record);
+	function.size = cursor_u64(record);
+	void *index = GSIZE_TO_POINTER(cursor_u64(record));
+	if (kind == RECORD_LOAD) {
+		g_hash_table_insert(dump->names, index, g_strdup(cursor_string(record)));
+		attach_lines(dump, &function);
+	}
+	function.name = g_hash_table_lookup(dump->names, index);
+	if (!record->failed && function.name && function.name[0] && jit_extent_is_sound(&function))
+		dump->callback(&function, dump->data);
+	if (kind == RECORD_LOAD)
+		g_array_set_size(dump->lines, 0);
+}
+
+static bool read_header(Jitdump *dump, Cursor *cursor, GError **error)
+{
+	Cursor header = *cursor;
+
+	if (cursor_left(cursor) < HEADER_SIZE)
+		return true;
+	uint32_t magic = cursor_u32(&header);
+	cursor_u32(&header); /* the version */
+	uint32_t size = cursor_u32(&header);
+	cursor_bytes(&header, 20); /* machine, padding, process and time */
+	dump->has_times = !(cursor_u64(&header) & FLAG_PROCESSOR_CLOCK);
+	if (magic != MAGIC || size < HEADER_SIZE || size > RECORD_SIZE_MAX)
+		return fail(error, "it is not a jitdump file");
+	dump->has_header = cursor_left(cursor) >= size && cursor_bytes(cursor, size);
+	return true;
+}
+
+bool jitdump_read(Jitdump *dump, Cursor *cursor, GError **error)
+{
+	if (!dump->has_header && !read_header(dump, cursor, error))
+		return false;
+	while (dump->has_header && cursor_left(cursor) >= RECORD_HEADER_SIZE) {
+		Cursor header = *cursor;
+		uint32_t kind = cursor_u32(&header);
+		uint32_t size = cursor_u32(&header);
+		uint64_t time = cursor_u64(&header);
+
+		if (size < RECORD_HEADER_SIZE || size > RECORD_SIZE_MAX)
+			return fail(error, "it is damaged: a record claims to have %u bytes", size);
+		if (size > cursor_left(cursor))
+			break;
+		cursor_bytes(cursor, size);
+		Cursor record = cursor_over(header.at, size - RECORD_HEADER_SIZE);
+		if (kind == RECORD_LOAD || kind == RECORD_MOVE)
+			read_code(dump, kind, time, &record);
+		else if (kind == RECORD_DEBUG_INFO)
+			read_lines(dump, &record);
+	}
+	return true;
+}

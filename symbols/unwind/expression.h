@@ -1,0 +1,15 @@
+/* The DWARF expressions that call frame information uses: in PLTs, signal trampolines and realigned frames. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/unwind.h"
+
+typedef struct {
+	const UnwindRegisters *registers;
+	const StackCopy *stack;
+	uint64_t cfa;
+} FrameState;
+
+/* UNWIND_STEPPED where *value was worked out, else the reason why not. A final DW_OP_stack_value changes nothing. */
+UnwindResult expression_evaluate(const Dwarf_Op *ops, size_t count, const FrameState *frame, uint64_t *value);
