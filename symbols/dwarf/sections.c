@@ -79,9 +79,9 @@ static bool relocate(Elf *elf, const ElfSection *section, GError **error)
 	unsigned machine = elf_machine(elf);
 	Elf_Data *data = elf_getdata(section->scn, NULL);
 
-	if (!data || !data->d_buf || (machine != EM_X86_64 && machine != EM_AARCH64))
-		return fail(error, "thresh cannot relocate its section %s", section->name);
 	for (Relocation entry = relocations_of_section(elf, section->scn); relocation_next(&entry);) {
+		if (!data || !data->d_buf || (machine != EM_X86_64 && machine != EM_AARCH64))
+			return fail(error, "thresh cannot relocate its section %s", section->name);
 		size_t size = relocated_size(machine, entry.type);
 		uint64_t value = relocation_symbol(&entry).address + (uint64_t)entry.addend;
 

@@ -1,0 +1,30 @@
+/* One compilation unit: its lines, and the functions that were inlined in it. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/resolver.h"
+
+typedef struct {
+	Dwarf_Die die;       /* of a split unit, the skeleton, which has the lines */
+	GHashTable *paths;   /* libdw's file names to ours; NULL until the unit is first used */
+	uint64_t shadow_end; /* below this address, the lines of discarded code lie over the real ones */
+	GArray *functions;   /* Extents, read for the first inlined frame */
+	GPtrArray *bodies;
+} Unit;
+
+void unit_free(Unit *unit);
+
+bool unit_line(Unit *unit, uint64_t address, SourceLine *source);
+
+/* NULL for an index that the unit does not have. */
+const char *unit_file(Unit *unit, size_t index);
+
+/* The inlined functions that are active at the address, outermost first, each with the place of its call. */
+size_t unit_inlined_calls(Unit *unit, uint64_t address, InlineFrame *calls, size_t capacity);
+
+/* False for what a linker leaves of discarded code: it puts that at address 0, 1, -1 or -2. */
+static inline bool range_is_live(Dwarf_Addr start, Dwarf_Addr end)
+{
+	return start > 1 && start < end;
+}

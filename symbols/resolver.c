@@ -1,0 +1,430 @@
+#include "symbols/resolver.h"
+
+#include <string.h>
+
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/elf/functions.h"
+#include "symbols/elf/relocations.h"
+#include "symbols/locate/locator.h"
+#include "symbols/locate/places.h"
+#include "symbols/name_list.h"
+
+struct resolver {
+	SymbolSearch *search;
+	ImageDescription image;
+	GPtrArray *owned; /* whatever image points to, and the reasons that were given out */
+	Locator *locator;
+
+	/* Each of these is loaded once, when first needed, and may turn out NULL or zero. */
+	bool tried_list;
+	NameList *list;
+	GHashTable *runs; /* for a list with lines: an entry's index to the Function that it is part of */
+	uint64_t kernel_base;
+	bool tried_functions;
+	FunctionTable *functions;
+	bool tried_debug_info;
+	DebugInfo *debug_info;
+	const char *lines_problem;
+	const char *names_problem;
+};
+
+static void *own(Resolver *resolver, void *memory)
+{
+	g_ptr_array_add(resolver->owned, memory);
+	return memory;
+}
+
+static void copy_description(Resolver *resolver, const ImageDescription *from)
+{
+	ImageDescription *image = &resolver->image;
+	const char **strings[] = { &image->name,           &image->build_id, &image->identity,   &image->problem,
+				   &image->kernel_release, &image->kept_elf, &image->kept_names, &image->kept_debug };
+	const char **sections = own(resolver, g_new0(const char *, from->section_count + 1));
+
+	*image = *from;
+	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+		*strings[i] = own(resolver, g_strdup(*strings[i]));
+	for (size_t i = 0; i < from->section_count; i++)
+		sections[i] = own(resolver, g_strdup(from->sections[i]));
+	image->sections = sections;
+	image->segments = own(resolver, g_memdup2(from->segments, from->segment_count * sizeof(ElfSegment)));
+}
+
+Resolver *resolver_new(SymbolSearch *search, const ImageDescription *image)
+{
+	Resolver *resolver = g_new0(Resolver, 1);
+
+	resolver->search = search;
+	resolver->owned = g_ptr_array_new_with_free_func(g_free);
+	resolver->runs = g_hash_table_new(NULL, NULL);
+	copy_description(resolver, image);
+	resolver->locator = locator_new(search, &resolver->image);
+	return resolver;
+}
+
+void resolver_free(Resolver *resolver)
+{
+	if (!resolver)
+		return;
+	debug_info_free(resolver->debug_info);
+	function_table_free(resolver->functions);
+	g_hash_table_unref(resolver->runs);
+	name_list_free(resolver->list);
+	locator_free(resolver->locator);
+	g_ptr_array_unref(resolver->owned);
+	g_free(resolver);
+}
+
+static NameList *list_of(Resolver *resolver)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!resolver->tried_list && resolver->image.kept_names) {
+		resolver->list = name_list_load(resolver->image.kept_names, &error);
+		if (error)
+			search_warn(resolver->search, "%s", error->message);
+	}
+	resolver->tried_list = true;
+	return resolver->list;
+}
+
+static const ElfFile *find_file(Resolver *resolver, FileRole role, Reach reach)
+{
+	return resolver->image.kind == CODE_LISTED ? NULL : locator_find(resolver->locator, role, reach);
+}
+
+/* A kernel's debug file runs to hundreds of megabytes, too much to fetch for names that are at hand. */
+static Reach reach_for_names(Resolver *resolver)
+{
+	return list_of(resolver) ? REACH_LOCAL : REACH_SERVERS;
+}
+
+static bool find_segments(Resolver *resolver)
+{
+	if (resolver->image.segment_count)
+		return true;
+	const ElfFile *code = find_file(resolver, ROLE_CODE, reach_for_names(resolver));
+	if (code) {
+		resolver->image.segments = (const ElfSegment *)code->identity.segments->data;
+		resolver->image.segment_count = code->identity.segments->len;
+	}
+	return resolver->image.segment_count > 0;
+}
+
+static bool find_kernel_base(Resolver *resolver)
+{
+	const char *anchor = resolver->image.section_count ? resolver->image.sections[0] : "_stext";
+
+	if (resolver->kernel_base)
+		return true;
+	const ElfFile *file = find_file(resolver, ROLE_SYMBOLS, reach_for_names(resolver));
+	return file && elf_file_symbol_address(file, anchor, &resolver->kernel_base);
+}
+
+/* The address by which the image's ELF files know the offset. */
+static bool to_address(Resolver *resolver, uint64_t offset, uint64_t *address)
+{
+	const ImageDescription *image = &resolver->image;
+
+	if (image->kind == CODE_FILE)
+		return find_segments(resolver) &&
+		       elf_segments_address(image->segments, image->segment_count, offset, address);
+	if (image->kind == CODE_MODULE && offset / MODULE_BASE < image->section_count)
+		*address = offset + MODULE_BASE;
+	else if (image->kind == CODE_KERNEL && find_kernel_base(resolver))
+		*address = offset + resolver->kernel_base;
+	else
+		return false;
+	return true;
+}
+
+static bool to_offset(Resolver *resolver, uint64_t address, uint64_t *offset)
+{
+	const ImageDescription *image = &resolver->image;
+
+	if (image->kind == CODE_FILE)
+		return elf_segments_offset(image->segments, image->segment_count, address, offset);
+	*offset = address - (image->kind == CODE_MODULE ? MODULE_BASE : resolver->kernel_base);
+	return true;
+}
+
+uint64_t resolver_address(Resolver *resolver, uint64_t offset)
+{
+	uint64_t address;
+
+	if (resolver->image.kind == CODE_MODULE)
+		return offset % MODULE_BASE;
+	return to_address(resolver, offset, &address) ? address : offset;
+}
+
+static FunctionTable *functions_of(Resolver *resolver)
+{
+	if (resolver->tried_functions)
+		return resolver->functions;
+	resolver->tried_functions = true;
+
+	Reach reach = reach_for_names(resolver);
+	const ElfFile *symbols = find_file(resolver, ROLE_SYMBOLS, reach);
+	const ElfFile *code = find_file(resolver, ROLE_CODE, REACH_LOCAL);
+	if ((!symbols && !code) || (resolver->image.kind == CODE_FILE && !find_segments(resolver)))
+		return NULL;
+	resolver->functions = function_table_new(code, symbols);
+	if (g_str_has_prefix(resolver->image.name, "[vdso"))
+		function_table_follow_jumps(resolver->functions);
+	return resolver->functions;
+}
+
+static bool continues(const NameEntry *before, const NameEntry *after)
+{
+	return before->start + before->size == after->start && (before->file || after->file) &&
+	       strcmp(before->name, after->name) == 0;
+}
+
+/* In a list with source lines, a function is a run of entries. */
+static const Function *listed_function(Resolver *resolver, size_t index)
+{
+	Function *function = g_hash_table_lookup(resolver->runs, GSIZE_TO_POINTER(index));
+	if (function)
+		return function;
+
+	NameEntry first = name_list_at(resolver->list, index);
+	NameEntry last = first;
+	size_t begin = index;
+	size_t end = index + 1;
+	for (NameEntry other; begin > 0 && (other = name_list_at(resolver->list, begin - 1), continues(&other, &first));
+	     begin--)
+		first = other;
+	for (NameEntry other; end < name_list_size(resolver->list) &&
+			      (other = name_list_at(resolver->list, end), continues(&last, &other));
+	     end++)
+		last = other;
+
+	function = own(resolver, g_new0(Function, 1));
+	function->name = first.name;
+	function->start = first.start;
+	function->size = last.start + last.size - first.start;
+	function->address = resolver_address(resolver, first.start);
+	for (size_t i = begin; i < end; i++)
+		g_hash_table_insert(resolver->runs, GSIZE_TO_POINTER(i), function);
+	return function;
+}
+
+bool resolver_function(Resolver *resolver, uint64_t offset, Function *function)
+{
+	LinkedFunction linked;
+	uint64_t address;
+	size_t index;
+	bool found = functions_of(resolver) && to_address(resolver, offset, &address) &&
+		     function_table_find(resolver->functions, address, &linked);
+
+	if ((!found || linked.unnamed) && list_of(resolver) && name_list_index(resolver->list, offset, &index)) {
+		*function = *listed_function(resolver, index);
+		return true;
+	}
+	if (found) {
+		uint64_t start = offset - (address - linked.address);
+		*function = (Function){ linked.name, start, linked.size, resolver_address(resolver, start),
+					linked.unnamed };
+	}
+	return found;
+}
+
+static char *describe_missing_file(const Resolver *resolver)
+{
+	static const char *const remedies[] = {
+		[CODE_FILE] = "; give the folder of the file that ran with --image-path, or its tree with --root",
+		[CODE_KERNEL] = "; give its vmlinux with --vmlinux",
+		[CODE_MODULE] = "; give the folder of its .ko file with --image-path",
+		[CODE_LISTED] = "",
+	};
+	const ImageDescription *image = &resolver->image;
+	const char *refusal = locator_refusal(resolver->locator);
+	const char *cause = image->kind == CODE_FILE ? "no copy of it was kept or found" : "no names were kept for it";
+
+	return g_strconcat(image->problem ? image->problem : cause, refusal ? ", and " : "", refusal ? refusal : "",
+			   remedies[image->kind], NULL);
+}
+
+NamesStatus resolver_status(Resolver *resolver, const char **reason)
+{
+	const FunctionTable *functions = functions_of(resolver);
+
+	if (list_of(resolver) || (functions && !function_table_is_stripped(functions)))
+		return NAMES_FOUND;
+	if (!resolver->names_problem)
+		resolver->names_problem =
+			functions ? "it is stripped; install its debug package, give its debug file's folder with "
+				    "--image-path, or set DEBUGINFOD_URLS"
+				  : own(resolver, describe_missing_file(resolver));
+	if (reason)
+		*reason = resolver->names_problem;
+	return functions ? NAMES_STRIPPED : NAMES_NO_FILE;
+}
+
+static const char *describe_missing_lines(Resolver *resolver)
+{
+	static const char *const problems[] = {
+		[CODE_FILE] = "it has no debug information; build it with -g, install its debug package, or give its "
+			      "debug file's folder with --image-path",
+		[CODE_KERNEL] = "its debug information was not found; install the kernel's debug package, or give its "
+				"vmlinux with --vmlinux",
+		[CODE_MODULE] =
+			"its debug information was not found; give the folder of a .ko file that was built with "
+			"-g with --image-path",
+		[CODE_LISTED] = "no source lines were recorded for it",
+	};
+	const char *reason;
+
+	if (resolver->image.kind == CODE_FILE && resolver_status(resolver, &reason) == NAMES_NO_FILE)
+		return reason;
+	return problems[resolver->image.kind];
+}
+
+static DebugInfo *debug_info_of(Resolver *resolver)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (resolver->tried_debug_info)
+		return resolver->debug_info;
+	resolver->tried_debug_info = true;
+
+	const ElfFile *file = find_file(resolver, ROLE_LINES, REACH_SERVERS);
+	if (!file) {
+		resolver->lines_problem = describe_missing_lines(resolver);
+		return NULL;
+	}
+	resolver->debug_info = debug_info_open(file, locator_find_shared(resolver->locator), &error);
+	if (error) {
+		resolver->lines_problem =
+			own(resolver, g_strdup_printf("the debug information in %s cannot be read: %s", file->path,
+						      error->message));
+		search_warn(resolver->search, "%s", resolver->lines_problem);
+	}
+	return resolver->debug_info;
+}
+
+const char *resolver_lines_problem(Resolver *resolver)
+{
+	if (debug_info_of(resolver))
+		return NULL;
+	for (size_t i = 0; list_of(resolver) && i < name_list_size(resolver->list); i++)
+		if (name_list_at(resolver->list, i).file)
+			return NULL;
+	return resolver->lines_problem;
+}
+
+static Unit *unit_at(Resolver *resolver, uint64_t offset, uint64_t *address)
+{
+	if (!debug_info_of(resolver) || !to_address(resolver, offset, address))
+		return NULL;
+	return debug_info_unit(resolver->debug_info, *address);
+}
+
+bool resolver_line(Resolver *resolver, uint64_t offset, SourceLine *source)
+{
+	uint64_t address;
+	Unit *unit = unit_at(resolver, offset, &address);
+	NameEntry entry;
+
+	if (unit)
+		return unit_line(unit, address, source);
+	if (!list_of(resolver) || !name_list_find(resolver->list, offset, &entry) || !entry.file)
+		return false;
+	*source = (SourceLine){ entry.file, entry.line };
+	return true;
+}
+
+size_t resolver_inline_frames(Resolver *resolver, uint64_t offset, InlineFrame frames[INLINE_FRAMES_MAX])
+{
+	InlineFrame calls[INLINE_FRAMES_MAX - 1];
+	SourceLine source = { 0 };
+	Function function;
+	uint64_t address;
+
+	if (!resolver_function(resolver, offset, &function))
+		return 0;
+	Unit *unit = unit_at(resolver, offset, &address);
+	size_t count = unit ? unit_inlined_calls(unit, address, calls, G_N_ELEMENTS(calls)) : 0;
+
+	resolver_line(resolver, offset, &source);
+	for (size_t i = 0; i < count; i++) {
+		const InlineFrame *call = &calls[count - 1 - i];
+		frames[i] = (InlineFrame){ call->name, source };
+		source = call->source;
+	}
+	frames[count] = (InlineFrame){ function.name, source };
+	return count + 1;
+}
+
+bool resolver_code(Resolver *resolver, uint64_t offset, uint64_t size, MachineCode *code)
+{
+	const ElfFile *file = find_file(resolver, ROLE_CODE, REACH_SERVERS);
+	uint64_t address;
+
+	if (!file || !to_address(resolver, offset, &address))
+		return false;
+	code->bytes = elf_file_bytes_at(file, address, &code->size);
+	if (!code->bytes)
+		return false;
+	code->size = MIN(code->size, size);
+	code->machine = elf_machine(file->elf);
+	return true;
+}
+
+/* False where the module's instruction at that address has no relocation, so that its bytes are final. */
+static bool relocated_target(const ElfFile *file, uint64_t address, size_t length, ElfSymbol *target)
+{
+	ElfSection section;
+
+	if (!elf_file_code_section(file, address, &section))
+		return false;
+	for (Relocation entry = relocations_of_section(file->elf, section.scn); relocation_next(&entry);) {
+		uint64_t place = section.header.sh_addr + entry.offset - address;
+		if (place >= length)
+			continue;
+		*target = relocation_symbol(&entry);
+		/* x86 counts from the end of the instruction, and the addend makes up for that. */
+		target->address += (uint64_t)entry.addend + (place ? length - place : 0);
+		return true;
+	}
+	return false;
+}
+
+bool resolver_branch_target(Resolver *resolver, uint64_t offset, size_t length, uint64_t address, Function *function,
+			    uint64_t *target_offset)
+{
+	const ElfFile *file = find_file(resolver, ROLE_CODE, REACH_LOCAL);
+	ElfSymbol symbol;
+	uint64_t site;
+
+	if (!file || !to_address(resolver, offset, &site))
+		return false;
+	address += site - resolver_address(resolver, offset);
+	if (resolver->image.kind == CODE_MODULE && relocated_target(file, site, length, &symbol)) {
+		if (symbol.entry.st_shndx == SHN_UNDEF) {
+			*function = (Function){ .name = symbol.name };
+			*target_offset = 0;
+			return true;
+		}
+		address = symbol.address;
+	}
+	return to_offset(resolver, address, target_offset) && resolver_function(resolver, *target_offset, function);
+}
+
+ResolverFiles resolver_files(Resolver *resolver)
+{
+	const ElfFile *code = find_file(resolver, ROLE_CODE, REACH_LOCAL);
+	const ElfFile *debug = find_file(resolver, ROLE_LINES, reach_for_names(resolver));
+	const ElfFile *shared = debug ? locator_find_shared(resolver->locator) : NULL;
+
+	if (!debug)
+		debug = find_file(resolver, ROLE_SYMBOLS, REACH_LOCAL);
+	const ElfFile *any = code ? code : debug;
+	return (ResolverFiles){
+		.elf = code && code->path[0] != '[' ? code->path : NULL,
+		.debug = debug && debug != code ? debug->path : NULL,
+		.alt = shared ? shared->path : NULL,
+		.alt_build_id = shared ? shared->identity.build_id : NULL,
+		.is_32_bit = any && gelf_getclass(any->elf) == ELFCLASS32,
+	};
+}
