@@ -254,7 +254,7 @@ void pipeline_add_totals(Pipeline *pipeline, unsigned event, int cpu, const Even
 
 void pipeline_scan(Pipeline *pipeline, int32_t pid)
 {
-	user_code_scan(pipeline->user, pid, FOREVER);
+	user_code_scan(pipeline->user, pid, pipeline->settled ? pipeline->settled : FOREVER);
 	kernel_code_scan(pipeline->kernel);
 }
 

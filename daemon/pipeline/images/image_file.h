@@ -36,8 +36,8 @@ typedef struct {
 
 /* Copies `mapped`. */
 ImageFile *image_file_new(Keeper *keeper, const MappedFile *mapped, bool vdso);
-void image_file_open_run(void *file);
-void image_file_free(void *file);
+void image_file_open_run(void *data);
+void image_file_free(void *data);
 
 /* One thing to put in the store: an opened file, or a name list that is given or yet to be made. */
 typedef struct {
@@ -54,5 +54,5 @@ typedef struct {
 } Keeping;
 
 Keeping *keeping_new(Keeper *keeper, const char *identity);
-void keeping_run(void *keeping);
-void keeping_free(void *keeping);
+void keeping_run(void *data);
+void keeping_free(void *data);

@@ -16,7 +16,7 @@ typedef struct {
 } CodeRange;
 
 /* The address of a symbol near the start of the kernel's text, found without reading on. Zero if it is hidden. */
-uint64_t kallsyms_early_address(const char *symbol);
+uint64_t kallsyms_early_address(const char *name);
 
 /* The names of the kernel's own code, counted from _stext. Errors are clauses. */
 NameList *kallsyms_kernel_names(GError **error);

@@ -42,7 +42,7 @@ void module_layout_unref(void *layout);
 bool module_layout_is_init(const ModuleLayout *layout, guint section);
 
 /* The `make_names` of a Keeping whose data is a layout. It fails if the module is no longer the one that is loaded. */
-GBytes *module_layout_names(void *layout, GError **error);
+GBytes *module_layout_names(void *data, GError **error);
 
 /* The build ID in a file of raw ELF notes, or NULL. */
 char *notes_file_build_id(const char *path);

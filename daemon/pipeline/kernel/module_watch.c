@@ -1,15 +1,13 @@
 #include "daemon/pipeline/kernel/module_watch.h"
 
-#include <errno.h>
-#include <linux/netlink.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "libutil/clock.h"
 #include "libutil/fd.h"
+#include "libutil/uevent.h"
 
 #define POLL_MS_WITHOUT_UEVENTS 250
 
@@ -75,22 +73,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(News, news_clear)
 
 static News read_news(int uevents)
 {
-	static const char add[] = "add@/module/";
-	static const char remove[] = "remove@/module/";
+	static const char prefix[] = "/module/";
 	News news = { g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), false };
-	char message[256];
 
-	while (uevents >= 0) {
-		ssize_t size = recv(uevents, message, sizeof(message) - 1, MSG_DONTWAIT);
-		if (size < 0 && errno != ENOBUFS)
-			break;
-		news.overflowed |= size < 0;
-		message[MAX(size, 0)] = '\0';
-		if (g_str_has_prefix(message, add))
-			g_hash_table_add(news.added, g_strdup(message + strlen(add)));
-		else if (g_str_has_prefix(message, remove))
-			g_hash_table_add(news.removed, g_strdup(message + strlen(remove)));
+	for (Uevent event; uevents >= 0 && uevent_next(uevents, &event);) {
+		news.overflowed |= event.overrun;
+		if (event.overrun || !g_str_has_prefix(event.path, prefix))
+			continue;
+		if (g_str_equal(event.action, "add"))
+			g_hash_table_add(news.added, g_strdup(event.path + strlen(prefix)));
+		else if (g_str_equal(event.action, "remove"))
+			g_hash_table_add(news.removed, g_strdup(event.path + strlen(prefix)));
 	}
 	return news;
 }
@@ -210,22 +204,13 @@ static void *listen_for_uevents(void *data)
 	return NULL;
 }
 
-static int open_uevents(void)
-{
-	const struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
-	auto_fd int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
-
-	return fd >= 0 && bind(fd, (const struct sockaddr *)&from_kernel, sizeof(from_kernel)) == 0 ? fd_steal(&fd)
-												    : -1;
-}
-
 ModuleWatch *module_watch_new(void)
 {
 	if (access("/proc/modules", R_OK) < 0)
 		return NULL;
 
 	ModuleWatch *watch = g_new0(ModuleWatch, 1);
-	watch->uevents = open_uevents();
+	watch->uevents = uevent_open();
 	watch->stop = eventfd(0, EFD_CLOEXEC);
 	watch->known = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, known_free);
 	watch->changes = change_array_new();

@@ -30,4 +30,4 @@ JitFile *jit_file_ref(JitFile *file);
 void jit_file_unref(void *file);
 
 /* Appends what is new in the file to `added`. A file that is not there yet is no error. */
-void jit_file_read_run(void *file);
+void jit_file_read_run(void *data);

@@ -13,7 +13,7 @@ JitFunctions *jit_functions_new(Image *image);
 void jit_functions_free(JitFunctions *functions);
 
 /* A JitCallback, whose data is the JitFunctions. It takes effect at the next commit. */
-void jit_functions_add(const JitFunction *function, void *functions);
+void jit_functions_add(const JitFunction *function, void *data);
 
 /* For functions with no time of their own: they were written after `earliest`, the last of them at `latest`. */
 void jit_functions_commit(JitFunctions *functions, uint64_t earliest, uint64_t latest);
