@@ -1,0 +1,26 @@
+/* A profile as a file: an HTML report, or the input of another tool. docs/export.md describes each format. */
+#pragma once
+
+#include <stdio.h>
+
+#include "report/query/location.h"
+
+/* What a format that has one number for an event writes. */
+typedef enum {
+	WEIGHT_DEFAULT,
+	WEIGHT_SAMPLES,
+	WEIGHT_COUNTS, /* summed periods */
+} ExportWeight;
+
+typedef struct {
+	Profile *profile;
+	ExportWeight weight;
+	const char *selection; /* the profile specification as text to show, or NULL */
+} Export;
+
+/* Each leaves its warnings in the profile, and errors of the stream for the caller to find. */
+bool export_html(const Export *export, FILE *out, GError **error);
+bool export_callgrind(const Export *export, FILE *out, GError **error);
+bool export_pprof(const Export *export, FILE *out, GError **error);
+bool export_folded(const Export *export, FILE *out, GError **error);
+bool export_gmon(const Export *export, FILE *out, GError **error);

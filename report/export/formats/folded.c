@@ -1,0 +1,77 @@
+/* Folded stacks, as flame graph tools read them: "process;outermost;...;innermost WEIGHT". */
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/export/common.h"
+#include "report/export/stack_tree.h"
+
+typedef struct {
+	Profile *profile;
+	ExportWeight weight;
+	StackTree *tree;
+} Folding;
+
+static void add_sample(const ProfileSample *sample, void *data)
+{
+	Folding *folding = data;
+
+	if (sample->event == 0)
+		stack_tree_add(folding->tree, folding->profile, sample)->sums[0] +=
+			export_weigh(&sample->sums, folding->weight);
+}
+
+/* A semicolon would split the frame, and the format has no way to quote one. */
+static void prepend_frame(GString *line, const char *name)
+{
+	if (line->len)
+		g_string_prepend_c(line, ';');
+	g_string_prepend(line, name);
+	for (size_t i = strlen(name); i-- > 0;)
+		if (line->str[i] == ';')
+			line->str[i] = ':';
+}
+
+static char *stack_text(const LedgerEntry *stack, bool simulated)
+{
+	GString *line = g_string_new(NULL);
+
+	for (const LedgerEntry *node = stack_leaf(stack); node; node = node_parent(node))
+		prepend_frame(line, node_frame(node)->name);
+	if (simulated)
+		prepend_frame(line, "[" SIMULATED_LABEL "]");
+	if (line->str[0] == '#') /* some readers take such a line for a comment */
+		g_string_prepend_c(line, '_');
+	return g_string_free(line, false);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	return strcmp((*(LedgerEntry *const *)left)->key.first, (*(LedgerEntry *const *)right)->key.first);
+}
+
+bool export_folded(const Export *export, FILE *out, GError **error)
+{
+	g_autoptr(StackTree) tree = stack_tree_new(TREE_PROCESSES, 1);
+	Folding folding = { .profile = export->profile, .tree = tree };
+
+	if (!export_single_event(export, "folded", &folding.weight, error) ||
+	    !profile_walk(export->profile, add_sample, &folding, error))
+		return false;
+
+	/* Functions of one name in different images read the same, and share a line. */
+	g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 20);
+	g_autoptr(Ledger) lines = ledger_new(1, NULL);
+	const Ledger *stacks = stack_tree_stacks(tree);
+	for (size_t i = 0; i < ledger_size(stacks); i++) {
+		const LedgerEntry *stack = ledger_at(stacks, i);
+		g_autofree char *text = stack_text(stack, profile_is_simulated(export->profile));
+		ledger_entry(lines, g_string_chunk_insert_const(texts, text), NULL, 0)->sums[0] += stack->sums[0];
+	}
+	ledger_sort(lines, compare_lines);
+	for (size_t i = 0; i < ledger_size(lines); i++) {
+		const LedgerEntry *line = ledger_at(lines, i);
+		if (line->sums[0])
+			fprintf(out, "%s %" PRIu64 "\n", (const char *)line->key.first, line->sums[0]);
+	}
+	return true;
+}

@@ -1,0 +1,225 @@
+/* gmon.out, for gprof: one image's histogram and call arcs, by link address and in the image's word size. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "libutil/error.h"
+#include "report/export/common.h"
+#include "report/export/ledger.h"
+#include "symbols/resolver.h"
+
+#define TAG_HISTOGRAM 0
+#define TAG_ARC 1
+#define BIN_BYTES 2           /* the finest that gprof reads */
+#define MOST_EMPTY_BINS 256   /* a longer run of them ends a histogram */
+#define MOST_IN_BIN (1 << 24) /* before the unit grows a thousandfold */
+
+typedef struct {
+	Profile *profile;
+	ExportWeight weight;
+	const ProfileImage *image;
+	Ledger *bins; /* by address / BIN_BYTES */
+	Ledger *arcs; /* by the Location of the call and the address that is called */
+	GPtrArray *frames;
+
+	FILE *out;
+	size_t word_size;
+	char unit[15];
+} Gmon;
+
+static void weigh_image(const ProfileSample *sample, void *images)
+{
+	if (sample->event != 0 || sample->image->image.kind != IMAGE_FILE)
+		return;
+	LedgerEntry *entry = ledger_entry(images, sample->image, NULL, 0);
+	entry->sums[0] += sample->sums.period;
+	entry->sums[1] |= g_strcmp0(sample->thread->thread.program, sample->image->image.name) == 0;
+}
+
+/* Programs before libraries, and then the heaviest first. */
+static int compare_images(const void *left, const void *right)
+{
+	const uint64_t *a = (*(LedgerEntry *const *)left)->sums;
+	const uint64_t *b = (*(LedgerEntry *const *)right)->sums;
+
+	return a[1] != b[1] ? (int)b[1] - (int)a[1] : (a[0] < b[0]) - (a[0] > b[0]);
+}
+
+static bool choose_image(Gmon *gmon, GError **error)
+{
+	g_autoptr(Ledger) images = ledger_new(2, NULL);
+
+	if (!profile_walk(gmon->profile, weigh_image, images, error))
+		return false;
+	if (!ledger_size(images))
+		return fail(error, "gmon describes a program or library, and none has samples in this selection");
+	ledger_sort(images, compare_images);
+	gmon->image = ledger_at(images, 0)->key.first;
+	if (ledger_size(images) > 1)
+		profile_warn(gmon->profile, "gmon holds one image, and this is %s; image:NAME chooses another",
+			     gmon->image->long_name);
+	return true;
+}
+
+/* gprof gives a bin to the function that has its last byte, so a function's own last byte may need the bin before. */
+static uint64_t bin_of(const Location *location)
+{
+	const ProfileFunction *function = location->function;
+	bool ends_function = function->size > 1 && location->address == function->address + function->size - 1;
+
+	return (location->address - (ends_function ? 1 : 0)) / BIN_BYTES;
+}
+
+static void add_arc(Gmon *gmon, const Location *site, const Location *target, uint64_t count)
+{
+	if (site->image == gmon->image && target->image == gmon->image && target->function->name)
+		ledger_entry(gmon->arcs, site, NULL, target->function->address)->sums[0] += count;
+}
+
+static void add_sample(const ProfileSample *sample, void *data)
+{
+	Gmon *gmon = data;
+
+	if (sample->event != 0)
+		return;
+	profile_stack(gmon->profile, sample, LOCATE_FUNCTION, gmon->frames);
+	const Location **frames = (const Location **)gmon->frames->pdata;
+	if (sample->image == gmon->image)
+		ledger_entry(gmon->bins, NULL, NULL, bin_of(frames[0]))->sums[0] +=
+			export_weigh(&sample->sums, gmon->weight);
+	for (guint i = 1; i < gmon->frames->len; i++)
+		add_arc(gmon, frames[i], frames[i - 1], sample->sums.samples);
+}
+
+static void add_simulated_arc(const ProfileArc *arc, void *data)
+{
+	Gmon *gmon = data;
+
+	if (arc->event == 0 && arc->kind == ARC_CALL)
+		add_arc(gmon, profile_locate(gmon->profile, arc->site_image, arc->site_offset, LOCATE_FUNCTION),
+			profile_locate(gmon->profile, arc->target_image, arc->target_offset, LOCATE_FUNCTION),
+			arc->count);
+}
+
+/* gprof's bins have 32 bits, so large counts go in thousands or more. Remainders carry over, to keep the total. */
+static void choose_unit(Gmon *gmon)
+{
+	const ProfileEvent *event = profile_event(gmon->profile, 0);
+	bool samples = gmon->weight == WEIGHT_SAMPLES && !profile_is_simulated(gmon->profile);
+	const char *counts = event->event.is_time ? "ns" : "events";
+	const char *unit = samples ? "samples" : counts;
+	uint64_t scale = 1;
+	uint64_t carry = 0;
+	unsigned exponent = 0;
+
+	for (size_t i = 0; i < ledger_size(gmon->bins); i++)
+		for (; ledger_at(gmon->bins, i)->sums[0] / scale > MOST_IN_BIN; exponent += 3)
+			scale *= 1000;
+	for (size_t i = 0; i < ledger_size(gmon->bins); i++) {
+		uint64_t *sum = ledger_at(gmon->bins, i)->sums;
+		carry += *sum;
+		*sum = carry / scale;
+		carry %= scale;
+	}
+	g_strlcpy(gmon->unit, unit, sizeof(gmon->unit));
+	if (exponent) {
+		g_snprintf(gmon->unit, sizeof(gmon->unit), "1e%u-%s", exponent, unit);
+		profile_warn(gmon->profile, "gprof's figures will be in units of %" PRIu64 " %s", scale, unit);
+	}
+}
+
+static void put(Gmon *gmon, uint64_t value, size_t size)
+{
+	uint64_t little = GUINT64_TO_LE(value);
+
+	fwrite(&little, size, 1, gmon->out);
+}
+
+/* A bin in the file has 16 bits. gprof adds up histograms of one range, so it is written until nothing is left. */
+static void write_histogram(Gmon *gmon, size_t from, size_t to)
+{
+	uint64_t low = ledger_at(gmon->bins, from)->key.number;
+	uint64_t high = ledger_at(gmon->bins, to - 1)->key.number + 1;
+
+	for (bool more = true; more;) {
+		put(gmon, TAG_HISTOGRAM, 1);
+		put(gmon, low * BIN_BYTES, gmon->word_size);
+		put(gmon, high * BIN_BYTES, gmon->word_size);
+		put(gmon, high - low, 4);
+		put(gmon, 1, 4); /* so many make one unit */
+		fwrite(gmon->unit, sizeof(gmon->unit), 1, gmon->out);
+		put(gmon, '1', 1); /* the unit's abbreviation */
+
+		more = false;
+		for (uint64_t bin = low, next = from; bin < high; bin++) {
+			LedgerEntry *entry = ledger_at(gmon->bins, next);
+			uint64_t part = entry->key.number == bin ? MIN(entry->sums[0], UINT16_MAX) : 0;
+			put(gmon, part, 2);
+			entry->sums[0] -= part;
+			if (entry->key.number == bin) {
+				more = more || entry->sums[0];
+				next++;
+			}
+		}
+	}
+}
+
+static void write_histograms(Gmon *gmon)
+{
+	const Ledger *bins = gmon->bins;
+
+	for (size_t from = 0, to = 1; from < ledger_size(bins); to++) {
+		if (to < ledger_size(bins) &&
+		    ledger_at(bins, to)->key.number - ledger_at(bins, to - 1)->key.number <= MOST_EMPTY_BINS)
+			continue;
+		write_histogram(gmon, from, to);
+		from = to;
+	}
+}
+
+static void write_arcs(Gmon *gmon)
+{
+	for (size_t i = 0; i < ledger_size(gmon->arcs); i++) {
+		const LedgerEntry *arc = ledger_at(gmon->arcs, i);
+		const Location *site = arc->key.first;
+		for (uint64_t left = arc->sums[0]; left; left -= MIN(left, UINT32_MAX)) {
+			put(gmon, TAG_ARC, 1);
+			put(gmon, site->address, gmon->word_size);
+			put(gmon, arc->key.number, gmon->word_size);
+			put(gmon, MIN(left, UINT32_MAX), 4);
+		}
+	}
+}
+
+static int compare_bins(const void *left, const void *right)
+{
+	uint64_t a = (*(LedgerEntry *const *)left)->key.number;
+	uint64_t b = (*(LedgerEntry *const *)right)->key.number;
+
+	return (a > b) - (a < b);
+}
+
+bool export_gmon(const Export *export, FILE *out, GError **error)
+{
+	static const char header[20] = "gmon\1";
+	g_autoptr(Ledger) bins = ledger_new(1, NULL);
+	g_autoptr(Ledger) arcs = ledger_new(1, NULL);
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	Gmon gmon = { .profile = export->profile, .bins = bins, .arcs = arcs, .frames = frames, .out = out };
+
+	if (!export_single_event(export, "gmon", &gmon.weight, error) || !choose_image(&gmon, error) ||
+	    !profile_walk(gmon.profile, add_sample, &gmon, error) ||
+	    !profile_walk_arcs(gmon.profile, add_simulated_arc, &gmon, error))
+		return false;
+	if (profile_is_simulated(gmon.profile))
+		profile_warn(gmon.profile, "these counts are " SIMULATED_LABEL ", which gmon has no place to say");
+	if (!ledger_size(arcs))
+		profile_warn(gmon.profile, "there are no calls to write, so read the file with 'gprof -p'");
+
+	gmon.word_size = resolver_files(profile_resolver(gmon.profile, gmon.image)).is_32_bit ? 4 : 8;
+	ledger_sort(bins, compare_bins);
+	choose_unit(&gmon);
+	fwrite(header, sizeof(header), 1, out);
+	write_histograms(&gmon);
+	write_arcs(&gmon);
+	return true;
+}

@@ -1,0 +1,85 @@
+/* The HTML report of one profile. */
+#include "report/export/export.h"
+#include "report/export/html/overview.h"
+#include "report/export/html/page.h"
+#include "report/export/html/stacks.h"
+#include "report/export/html/values.h"
+#include "report/query/table.h"
+
+typedef struct {
+	Profile *profile;
+	StackTree *tree;
+} Walk;
+
+static void add_sample(const ProfileSample *sample, void *data)
+{
+	Walk *walk = data;
+
+	page_tree_add(walk->tree, walk->profile, sample, sample->event);
+}
+
+static bool add_stacks(json_object *document, Profile *profile, GError **error)
+{
+	size_t events = profile_event_count(profile);
+	g_autoptr(StackTree) tree = page_tree_new(TREE_PROCESSES | TREE_IMAGES, events);
+
+	if (!profile_walk(profile, add_sample, &(Walk){ profile, tree }, error))
+		return false;
+	page_set_stacks(document, tree, events, profile_has_stacks(profile));
+	return true;
+}
+
+static void add_functions(json_object *document, const Table *table)
+{
+	json_object *functions = json_set_array(document, "functions");
+
+	json_object_object_add(document, "total", page_cost(table->profile, table->totals));
+	for (size_t i = 0; i < table->row_count; i++) {
+		const Row *row = table->rows[i];
+		json_object *entry = page_append(functions);
+
+		page_set_function(entry, table->profile, row->key.function);
+		json_object_object_add(entry, "self", page_cost(table->profile, row->self));
+		if (row->inclusive)
+			json_object_object_add(entry, "inclusive", page_cost(table->profile, row->inclusive));
+	}
+}
+
+static bool add_heat_cells(json_object *document, Profile *profile, GError **error)
+{
+	g_autoptr(Table) table = table_build(profile, &(KeyList){ 2, { KEY_IMAGE, KEY_CPU } }, TABLE_SELF, error);
+	json_object *cells = json_set_array(document, "cells");
+
+	for (size_t i = 0; table && i < table->row_count; i++) {
+		const Row *row = table->rows[i];
+		json_object *cell = page_append(cells);
+		json_object *counts = page_set_numbers(cell, "counts");
+
+		page_set_text(cell, "image", row->key.image->long_name);
+		json_set_int(cell, "cpu", row->key.cpu);
+		for (size_t event = 0; event < profile_event_count(profile); event++)
+			page_numbers_add(counts, (int64_t)row->self[event].period);
+	}
+	return table != NULL;
+}
+
+bool export_html(const Export *export, FILE *out, GError **error)
+{
+	Profile *profile = export->profile;
+	g_autoptr(json_object) document = overview_new(profile_name(profile), profile_is_simulated(profile));
+	g_autoptr(Table) functions =
+		table_build(profile, &(KeyList){ 2, { KEY_IMAGE, KEY_SYMBOL } }, TABLE_INCLUSIVE, error);
+
+	if (!functions || !add_stacks(document, profile, error) || !add_heat_cells(document, profile, error) ||
+	    !overview_add_quality(document, profile, error))
+		return false;
+	overview_add_facts(document, profile);
+	overview_add_fact(document, "Selection", export->selection);
+	for (size_t i = 0; i < profile_event_count(profile); i++)
+		overview_add_event(document, profile_event(profile, i)->label, &profile_event(profile, i)->event);
+	overview_add_ratios(document, profile);
+	add_functions(document, functions);
+	overview_add_warnings(document, profile);
+	page_write(document, out);
+	return true;
+}

@@ -1,0 +1,23 @@
+/* The small values that recur in the page's document. */
+#pragma once
+
+#include "libutil/json.h"
+#include "report/query/location.h"
+
+/* Printable, as on a terminal: a control character or a direction override would mislead in a page too. */
+json_object *page_text(const char *text);
+void page_set_text(json_object *object, const char *key, const char *text);
+
+/* name, full and image. */
+void page_set_function(json_object *object, Profile *profile, const ProfileFunction *function);
+
+/* sums: one for each of the profile's events. */
+json_object *page_cost(const Profile *profile, const SampleSums *sums);
+
+/* An array of integers that is kept as text, since a json_object for each of millions would take gigabytes. */
+json_object *page_numbers(void);
+json_object *page_set_numbers(json_object *object, const char *key);
+void page_numbers_add(json_object *numbers, int64_t value);
+
+/* Adds an empty object to the array and returns it, borrowed. */
+json_object *page_append(json_object *array);

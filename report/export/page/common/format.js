@@ -1,0 +1,107 @@
+// Numbers and names as they are shown. No locale applies, so that a report reads the same to everyone.
+'use strict';
+
+const INTEGERS = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
+
+/** @param {number} value */
+function formatInteger(value) {
+  return INTEGERS.format(value);
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function formatShare(part, whole) {
+  const percent = whole ? 100 * part / whole : 0;
+  if (percent > 99.9 && percent < 100) {
+    return '>99.9%';
+  }
+  return percent > 0 && percent < 0.01 ? '<0.01%' : `${percent.toFixed(percent >= 10 ? 1 : 2)}%`;
+}
+
+/**
+ * @param {number} value
+ * @param {string[]} units each a thousand times the one before
+ */
+function formatScaled(value, units) {
+  let unit = 0;
+  for (; Math.abs(value) >= 999.5 && unit < units.length - 1; unit++) {
+    value /= 1000;
+  }
+  return `${unit ? formatReal(value, 3) : formatInteger(value)}${units[unit]}`;
+}
+
+/** @param {number} ns */
+function formatDuration(ns) {
+  return formatScaled(ns, [' ns', ' µs', ' ms', ' s']);
+}
+
+/**
+ * @param {{isTime: boolean}} event
+ * @param {number} count
+ */
+function formatCount(event, count) {
+  return event.isTime ? formatDuration(count) : formatScaled(count, ['', ' k', ' M', ' G', ' T', ' P']);
+}
+
+/** @param {number} value */
+function formatReal(value, digits = 4) {
+  const size = Math.abs(value);
+  if (size === 0 || size >= 10 ** digits - 0.5) {
+    return formatInteger(value);
+  }
+  return size < 1e-4 ? value.toExponential(digits - 2) : value.toPrecision(digits);
+}
+
+/**
+ * @param {number} before
+ * @param {number} after
+ */
+function formatChange(before, after) {
+  if (!before) {
+    return after ? 'new' : '';
+  }
+  return `${after < before ? '−' : '+'}${formatShare(Math.abs(after - before), before)}`;
+}
+
+/** @param {string} path */
+function baseName(path) {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/**
+ * @param {Named} a
+ * @param {Named} b
+ */
+function sameFunction(a, b) {
+  return (a.full || a.name) === (b.full || b.name) && a.image === b.image;
+}
+
+/** @param {Estimate | null | false} estimate */
+function estimateNode(estimate) {
+  if (!estimate) {
+    return element('span', {class: 'faint'}, estimate === null ? 'too few samples' : '–');
+  }
+  const interval = estimate.low === estimate.high ? '' : ` ${formatReal(estimate.low)}–${formatReal(estimate.high)}`;
+  return element('span', {}, formatReal(estimate.value), element('small', {title: '95% interval'}, interval));
+}
+
+/**
+ * A percentage over a bar of that length.
+ * @param {number} part
+ * @param {number} whole
+ */
+function shareNode(part, whole) {
+  const node = element('span', {class: 'share'}, part ? formatShare(part, whole) : '');
+  node.style.setProperty('--share', `${whole ? 100 * part / whole : 0}%`);
+  return node;
+}
+
+/**
+ * A name that is cut to fit, with the whole of it on hover.
+ * @param {string} text
+ */
+function nameNode(text, whole = text) {
+  return element('span', {class: 'name', title: whole}, text);
+}

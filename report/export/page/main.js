@@ -1,0 +1,28 @@
+// Builds the sections that the embedded profile has data for. This script is the last.
+'use strict';
+
+function main() {
+  /** @type {Profile} */
+  const profile = JSON.parse(byId('profile').textContent || '');
+  const {total, functions, cells, listings, timeline, diff} = profile;
+  const page = new Page(profile);
+
+  overviewSection(page);
+  if (diff) {
+    diffSections(page, diff);
+  }
+  if (total && functions && cells) {
+    flameSection(page);
+    functionsSection(page, functions, total);
+    heatMapSection(page, cells);
+  }
+  if (timeline) {
+    timelineSection(page, timeline);
+  }
+  if (total && listings && listings.length) {
+    sourceSection(page, listings, total);
+  }
+  document.body.dataset.ready = 'true';
+}
+
+main();

@@ -1,0 +1,190 @@
+/* The data that report/export/html/ embeds in the page. Arrays named samples and counts follow `events`. */
+
+interface Profile {
+  title: string;
+  /** Labels and values: host, command, duration. */
+  facts: [string, string][];
+  simulated: boolean;
+  warnings: string[];
+  events: EventInfo[];
+  ratios: Ratio[];
+  stacks: Stacks;
+
+  /* A report has these, and a comparison has `diff`. */
+  total?: Cost;
+  quality?: Quality;
+  functions?: FunctionRow[];
+  cells?: HeatCell[];
+  listings?: Listing[];
+  timeline?: Timeline;
+  diff?: Diff;
+}
+
+interface EventInfo {
+  name: string;
+  /** How it was sampled, and what was really programmed. */
+  detail: string;
+  /** It counts nanoseconds. */
+  isTime: boolean;
+}
+
+/** In postfix order: a constant (null if unknown), an event's count, or one of + - * /. */
+type FormulaStep = number | null | {event: number} | string;
+
+interface Ratio {
+  name: string;
+  unit: string | null;
+  description: string | null;
+  formula: FormulaStep[];
+  /** For each event, how many samples a frame needs before it is given a value. */
+  needs: number[];
+}
+
+/** A value with its 95% interval. */
+interface Estimate {
+  value: number;
+  low: number;
+  high: number;
+}
+
+interface Cost {
+  samples: number[];
+  /** Summed periods. */
+  counts: number[];
+  /** Follows Profile.ratios; null where there are too few samples, and false for a division by zero. */
+  ratios: (Estimate | null | false)[];
+}
+
+interface Quality {
+  /** In samples, over all events. */
+  samples: number;
+  named: number;
+  completeStacks: number;
+  cutStacks: number;
+  reasons: {reason: string, samples: number, fix: string}[];
+}
+
+interface Named {
+  name: string;
+  /** Where name is shortened. */
+  full?: string;
+  image: string | null;
+}
+
+interface FunctionRow extends Named {
+  image: string;
+  self: Cost;
+  inclusive?: Cost;
+}
+
+interface HeatCell {
+  image: string;
+  /** Or -1 where it is unknown. */
+  cpu: number;
+  counts: number[];
+}
+
+interface Listing extends Named {
+  image: string;
+  total: Cost;
+  notes: string[];
+  lines: ListingLine[];
+}
+
+interface ListingLine {
+  /** Starts a run of lines: a file's name, or empty where lines were left out. */
+  heading?: string;
+  /** A line number or an address. */
+  label: string;
+  text: string;
+  cost?: Cost;
+}
+
+type FrameKind = 'process' | 'image' | 'user' | 'kernel' | 'cut';
+
+interface Frame extends Named {
+  kind: FrameKind;
+  inlined?: boolean;
+  /** In a comparison, for each event. */
+  verdicts?: Verdict[];
+}
+
+/** What a set of stacks weighs: [column][stack]. A column is an event; a comparison adds one for each event before. */
+interface Weights {
+  samples: ArrayLike<number>[];
+  counts: ArrayLike<number>[];
+}
+
+/** A tree of nodes, in which a stack is the path from a root to one of `leaves`. */
+interface Stacks extends Weights {
+  /** False where no callers were recorded, and a path is a process, an image and a function. */
+  recorded: boolean;
+  frames: Frame[];
+  nodeFrames: number[];
+  /** How many nodes back each one's parent is; zero for a root. */
+  nodeParents: number[];
+  leaves: number[];
+}
+
+type Verdict = 'up' | 'down' | 'noise';
+
+/** A value is null where a ratio has too few samples. low and high bound the change. */
+interface Change {
+  before: number | null;
+  after: number | null;
+  low: number | null;
+  high: number | null;
+  verdict: Verdict;
+}
+
+interface DiffRow extends Named, Change {
+  image: string;
+}
+
+interface DiffMeasure {
+  name: string;
+  isTime: boolean;
+  isRatio: boolean;
+  total: Change;
+  rows: DiffRow[];
+}
+
+interface Diff {
+  /** Stacks weigh the sums over the runs, and measures are their means. */
+  runsBefore: number;
+  runsAfter: number;
+  /** The verdicts are of functions with their callees. */
+  inclusive: boolean;
+  /** The events, then the ratios. */
+  measures: DiffMeasure[];
+}
+
+/** Times are nanoseconds from the start of the session. */
+interface Timeline {
+  start: number;
+  end: number;
+  /** "running" first, then the reasons to wait, then "unknown". */
+  states: string[];
+  threads: TimelineThread[];
+  gaps: {from: number, to: number}[];
+  /** The sampled events, then off-cpu. */
+  events: EventInfo[];
+  stacks: Stacks;
+  /** A step is the time since the sample before. */
+  samples: Record<'steps' | 'events' | 'threads' | 'cpus' | 'stacks' | 'counts', number[]>;
+}
+
+/** Each array has an entry for each span. */
+interface TimelineThread {
+  name: string;
+  tid: number;
+  /** From the end of the span before. */
+  steps: number[];
+  lengths: number[];
+  states: number[];
+  cpus: number[];
+  /** The index of the thread that ended the wait; else -1 for unknown, -2 for a timer and -3 for an interrupt. */
+  wakers: number[];
+  /** Where it waited, or -1. */
+  stacks: number[];
+}

@@ -1,0 +1,122 @@
+// Two sessions compared: a differential flame graph, and the functions with their verdicts.
+'use strict';
+
+/**
+ * What a frame spent in itself, or where the graph is inverted, in the function at its top.
+ * @param {CallNode} node
+ * @param {number} column
+ */
+function ownCount(node, column) {
+  const below = node.tree.inverted ? [] : node.children(column);
+  return below.reduce((rest, child) => rest - child.counts[column], node.counts[column]);
+}
+
+/**
+ * The verdict is of the function over all its stacks. A frame shows it only if it moved the same way.
+ * @param {Page} page
+ * @param {Diff} diff
+ * @returns {Palette}
+ */
+function changePalette(page, diff) {
+  return {
+    name: 'change',
+    colour(node) {
+      const {frame} = node.tree.inverted && node.parent ? node.lineage()[1] : node;
+      const verdict = frame && frame.verdicts ? frame.verdicts[page.event] : 'noise';
+      if (verdict === 'noise') {
+        return NEUTRAL;
+      }
+      const [after, before] = [page.event, page.event + page.profile.events.length]
+        .map((column) => diff.inclusive ? node.counts[column] : ownCount(node, column));
+      const change = (after - before) / Math.max(after, before);
+      return (verdict === 'up' ? change > 0 : change < 0) ?
+        divergingColour(Math.sign(change) * (0.35 + Math.abs(change))) : NEUTRAL;
+    },
+    legend: () => [
+      swatch(divergingColour(1), diff.inclusive ? 'up' : 'up in the function itself'),
+      swatch(divergingColour(-1), 'down'),
+      swatch(NEUTRAL, 'within noise'),
+    ],
+  };
+}
+
+/**
+ * @param {Page} page
+ * @param {Diff} diff
+ */
+function diffFlameSection(page, diff) {
+  const {events, stacks} = page.profile;
+  stacks.counts = stacks.counts.map((counts, column) =>
+    Float64Array.from(counts, (count) => count / (column < events.length ? diff.runsAfter : diff.runsBefore)));
+  const panel = new FlamePanel(page.paths, [changePalette(page, diff), imagePalette(stacks)], ({counts, frame}) => {
+    const [after, before] = [counts[page.event], counts[page.event + events.length]];
+    const counted = [before, after].map((count) => formatCount(events[page.event], count)).join(' → ');
+    return `${counted} in this frame and under it (${formatChange(before, after)})` +
+      (frame && frame.verdicts ? ` · verdict on the function: ${frame.verdicts[page.event]}` : '');
+  });
+  let side = 0;
+  const draw = () => panel.setColumn(page.event + side * events.length);
+  panel.found.before(chooser('Widths', ['after', 'before'], (chosen) => {
+    side = chosen;
+    draw();
+  }));
+  addFlameSection(page, panel);
+  page.followEvent(draw);
+}
+
+/**
+ * @param {DiffMeasure} measure
+ * @param {number | null} value
+ */
+function formatMeasure(measure, value) {
+  if (value === null) {
+    return 'too few samples';
+  }
+  return measure.isRatio ? formatReal(value) : formatCount(measure, value);
+}
+
+/**
+ * @param {Page} page
+ * @param {DiffMeasure} measure
+ * @returns {Column<DiffRow>[]}
+ */
+function diffColumns(page, measure) {
+  /** @param {DiffRow} row */
+  const change = ({before, after}) => before === null || after === null ? null : after - before;
+  /** @param {number | null} value */
+  const signed = (value) => value === null ? '' : `${value < 0 ? '−' : '+'}${formatMeasure(measure, Math.abs(value))}`;
+  return [
+    functionColumn(page),
+    IMAGE_COLUMN,
+    {title: 'Before', key: (row) => row.before, cell: (row) => formatMeasure(measure, row.before)},
+    {title: 'After', key: (row) => row.after, cell: (row) => formatMeasure(measure, row.after)},
+    {title: 'Change', key: change, cell: (row) => signed(change(row))},
+    {title: '95% interval', key: (row) => row.low,
+      cell: (row) => element('small', {}, row.low === null ? '' : `${signed(row.low)} to ${signed(row.high)}`)},
+    {title: 'Relative', key: (row) => row.before ? Number(change(row)) / row.before : null,
+      cell: (row) => change(row) === null ? '' : formatChange(Number(row.before), Number(row.after))},
+    {title: 'Verdict', key: (row) => row.verdict === 'noise' ? null : Math.abs(Number(change(row))),
+      cell: (row) => element('span', {class: row.verdict}, row.verdict)},
+  ];
+}
+
+/**
+ * @param {Page} page
+ * @param {Diff} diff
+ */
+function diffSections(page, diff) {
+  byId('overview').insertBefore(element('div', {class: 'cards'}, ...diff.measures.map((measure) => {
+    const {before, after, verdict} = measure.total;
+    const change = before === null || after === null ? '' : `${formatChange(before, after)}, `;
+    return card(measure.name, `${formatMeasure(measure, before)} → ${formatMeasure(measure, after)}`, change + verdict);
+  })), byId('overview').lastChild);
+
+  diffFlameSection(page, diff);
+  diff.measures.forEach((measure, index) => {
+    /** @type {SortedTable<DiffRow>} */
+    const table = new SortedTable(`Changes in ${measure.name}`);
+    const columns = diffColumns(page, measure);
+    page.addSection(`changes-${index}`, `Changes in ${measure.name}`, ...searchableTable(table, measure.rows));
+    table.setColumns(columns, columns.length - 1);
+  });
+}

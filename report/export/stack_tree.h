@@ -1,0 +1,64 @@
+/* The stacks of one or more profiles as one tree of named frames, for flame graphs. Frames with the same names are
+ * one frame, whichever build or profile they come from. The profiles must outlive the tree. */
+#pragma once
+
+#include "report/export/ledger.h"
+#include "report/query/location.h"
+
+typedef struct stack_tree StackTree;
+
+typedef enum {
+	FRAME_PROCESS,
+	FRAME_IMAGE,
+	FRAME_USER,
+	FRAME_KERNEL,
+	FRAME_CUT,
+} FrameKind;
+
+typedef struct {
+	uint32_t index;
+	FrameKind kind;
+	const char *name;                /* printable */
+	const ProfileFunction *function; /* the first that had this name, for FRAME_USER and FRAME_KERNEL */
+	Profile *profile;                /* that function's */
+} TreeFrame;
+
+typedef enum {
+	TREE_PROCESSES = 1 << 0,  /* every stack begins with its process */
+	TREE_IMAGES = 1 << 1,     /* a sample with no stack has its image for a caller */
+	TREE_BASE_NAMES = 1 << 2, /* images with one base name are the same */
+} TreeOptions;
+
+/* Each stack has sum_count sums for the caller to add to. */
+StackTree *stack_tree_new(TreeOptions options, size_t sum_count);
+
+/* Accepts NULL. */
+void stack_tree_free(StackTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackTree, stack_tree_free)
+
+/* The sample's entry in stack_tree_stacks(). */
+LedgerEntry *stack_tree_add(StackTree *tree, Profile *profile, const ProfileSample *sample);
+
+/* An entry's data is its TreeFrame. */
+const Ledger *stack_tree_frames(const StackTree *tree);
+
+/* Parents come before their children. */
+const Ledger *stack_tree_nodes(const StackTree *tree);
+
+const Ledger *stack_tree_stacks(const StackTree *tree);
+
+static inline const LedgerEntry *stack_leaf(const LedgerEntry *stack)
+{
+	return stack->key.first;
+}
+
+/* NULL for a root. */
+static inline const LedgerEntry *node_parent(const LedgerEntry *node)
+{
+	return node->key.first;
+}
+
+static inline const TreeFrame *node_frame(const LedgerEntry *node)
+{
+	return node->key.second;
+}
