@@ -92,13 +92,12 @@ char *generic_cache_event(unsigned index, uint64_t *config)
 	return g_strconcat(caches[cache], "-", outcomes[outcome], NULL);
 }
 
+/* Here '_' does not stand for '-': DTLB_LOAD_MISSES is an event of Intel's. */
 char *generic_find_cache_event(const char *name, uint64_t *config)
 {
-	g_autofree char *wanted = normalize(name);
-
 	for (unsigned i = 0; i < GENERIC_CACHE_EVENTS; i++) {
 		g_autofree char *known = generic_cache_event(i, config);
-		if (g_ascii_strcasecmp(known, wanted) == 0)
+		if (g_ascii_strcasecmp(known, name) == 0)
 			return g_steal_pointer(&known);
 	}
 	return NULL;

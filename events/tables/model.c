@@ -39,13 +39,28 @@ bool model_detect(Model *model)
 	return found;
 }
 
+static pfm_event_info_t event_info(int index)
+{
+	pfm_event_info_t info = { .size = sizeof(info), .name = "", .desc = "" };
+
+	pfm_get_event_info(index, PFM_OS_NONE, &info);
+	return info;
+}
+
+static bool can_encode(const pfm_pmu_info_t *table)
+{
+	g_autofree char *first = g_strconcat(table->name, "::", event_info(table->first_event).name, NULL);
+
+	return pfm_find_event(first) >= 0;
+}
+
 bool model_load(const char *name, Model *model)
 {
 	pfm_pmu_info_t info;
 
 	if (!find_table(name, &info))
 		return false;
-	if (info.first_event < 0) {
+	if (!info.is_present && !can_encode(&info)) {
 		/* The environment is the library's only switch for the tables of absent CPUs. */
 		pfm_terminate();
 		g_setenv("LIBPFM_ENCODE_INACTIVE", "1", TRUE);
@@ -73,14 +88,6 @@ const char **model_names(void)
 		if (core_table(id, &info))
 			names[count++] = info.name;
 	return names;
-}
-
-static pfm_event_info_t event_info(int index)
-{
-	pfm_event_info_t info = { .size = sizeof(info), .name = "", .desc = "" };
-
-	pfm_get_event_info(index, PFM_OS_NONE, &info);
-	return info;
 }
 
 GArray *model_events(const Model *model)
