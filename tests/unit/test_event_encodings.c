@@ -84,7 +84,7 @@ static const struct {
 	{ "skl", "skl::L1D:REPLACEMENT:100000", 0x0151 },
 	{ "skl", "L1D::replacement", 0x0151 },
 	{ "skl", "DTLB_LOAD_MISSES:10000:14", 0x0e08 },
-	{ "skl", "DTLB_LOAD_MISSES:10000:walk_completed_4k+walk_completed_1g", 0x0a08 },
+	{ "core", "DTLB_MISSES:10000:miss_ld+miss_st", 0x0a08 },
 	{ "skl", "UOPS_ISSUED:ANY:c=1:i=1:100000", 0x180010e },
 	{ "skl", "L1D_REPL:10000:0x0f:1:1", 0x0151 },
 	{ "skl", "LLC_MISSES:10000:0x41", 0x412e },
