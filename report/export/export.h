@@ -16,6 +16,10 @@ typedef struct {
 	Profile *profile;
 	ExportWeight weight;
 	const char *selection; /* the profile specification as text to show, or NULL */
+
+	/* Where moved sources are, as in AnnotateOptions. */
+	const char *const *search_dirs;
+	const char *const *base_dirs;
 } Export;
 
 /* Each leaves its warnings in the profile, and errors of the stream for the caller to find. */

@@ -87,13 +87,12 @@ interface HeatCell {
 interface Listing extends Named {
   image: string;
   total: Cost;
-  notes: string[];
   lines: ListingLine[];
 }
 
 interface ListingLine {
-  /** Starts a run of lines: a file's name, or empty where lines were left out. */
-  heading?: string;
+  /** It is no code, but a file's name or a note of what was left out. */
+  aside: boolean;
   /** A line number or an address. */
   label: string;
   text: string;

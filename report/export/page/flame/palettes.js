@@ -38,7 +38,8 @@ function imagePalette(stacks) {
   stacks.leaves.forEach((leaf, stack) => {
     const {kind, image} = stacks.frames[stacks.nodeFrames[leaf]];
     if (kind === 'user') {
-      weights.set(image || '', (weights.get(image || '') || 0) + stacks.counts[0][stack]);
+      const weight = stacks.counts.length ? stacks.counts[0][stack] : 1;
+      weights.set(image || '', (weights.get(image || '') || 0) + weight);
     }
   });
   const images = [...weights].sort((a, b) => b[1] - a[1]).map(([image]) => image);

@@ -10,16 +10,12 @@ function listingTable({events, ratios}, {lines, total}, event) {
   const most = lines.reduce((high, {cost}) => Math.max(high, cost ? cost.counts[event] : 0), 0);
   const titles = [...events, ...ratios].map(({name}) => name);
   const body = element('tbody');
-  for (const {heading, label, text, cost} of lines) {
-    if (heading !== undefined) {
-      body.append(element('tr', {class: 'heading'},
-        element('td', {colspan: String(titles.length + 2), class: 'text'}, heading || '⋯')));
-    }
+  for (const {aside, label, text, cost} of lines) {
     const figures = !cost ? titles.map(() => '') : [
       ...cost.counts.map((count, index) => count ? formatShare(count, total.counts[index]) : ''),
       ...cost.ratios.map((estimate) => estimate ? estimateNode(estimate) : ''),
     ];
-    const row = element('tr', {}, ...figures.map((figure) => element('td', {}, figure)),
+    const row = element('tr', {class: aside ? 'aside' : ''}, ...figures.map((figure) => element('td', {}, figure)),
       element('td', {class: 'faint'}, label), element('td', {class: 'text code'}, text));
     body.append(warm(row, cost ? cost.counts[event] : 0, 2 * most));
   }
@@ -45,8 +41,7 @@ function sourceSection(page, listings, total) {
   function choose(index) {
     chosen = index;
     buttons.forEach((node, at) => node.setAttribute('aria-pressed', String(at === index)));
-    view.replaceChildren(...listings[index].notes.map((note) => hint(note)),
-      listingTable(page.profile, listings[index], page.event));
+    view.replaceChildren(listingTable(page.profile, listings[index], page.event));
   }
 
   page.followEvent(() => {

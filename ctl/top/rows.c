@@ -1,0 +1,156 @@
+/* The table of top: a result's rows, filtered, sorted and laid out. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "ctl/top/sheet.h"
+#include "events/formula.h"
+#include "report/query/ratio.h"
+
+enum {
+	EVENT_WIDTH = 16,
+	RATIO_WIDTH = 16,
+	IMAGE_WIDTH = 20,
+	HOT_PERCENT = 5,
+};
+
+typedef struct {
+	const Profile *profile;
+	const HistoryResult *result;
+	Field by;
+} Layout;
+
+typedef struct {
+	double key;
+	const HistoryRow *row;
+} Ranked;
+
+/* Not profile_ratio_of(), whose seconds are those of the whole session. */
+static Estimate ratio_of(const Layout *layout, size_t ratio, const HistoryRow *row)
+{
+	FormulaFacts facts = { layout->result->seconds, profile_info(layout->profile)->cache_line_size };
+	g_autofree Tally *tallies = g_new(Tally, layout->result->event_count);
+
+	for (size_t i = 0; i < layout->result->event_count; i++)
+		tallies[i] = (Tally){ row->sums[i].samples, (double)row->sums[i].period, row->sums[i].period_squares,
+				      false };
+	return formula_evaluate(profile_ratio(layout->profile, ratio)->formula, tallies, &facts);
+}
+
+static double percent_of(const Layout *layout, size_t event, const HistoryRow *row)
+{
+	return 100 * (double)row->sums[event].period / (double)MAX(layout->result->totals[event].period, 1);
+}
+
+/* A ratio counts by the lower end of its interval, so that a row of three samples does not lead. */
+static double sort_key(const Layout *layout, size_t column, const HistoryRow *row)
+{
+	if (column < layout->result->event_count)
+		return (double)row->sums[column].period;
+	Estimate ratio = ratio_of(layout, column - layout->result->event_count, row);
+	return ratio.state == ESTIMATE_OK ? ratio.low : -(double)INFINITY;
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const Ranked *a = left;
+	const Ranked *b = right;
+	uint64_t periods[] = { a->row->sums[0].period, b->row->sums[0].period };
+
+	if (a->key != b->key)
+		return a->key < b->key ? 1 : -1;
+	if (periods[0] != periods[1])
+		return periods[0] < periods[1] ? 1 : -1;
+	return strcmp(a->row->fields[FIELD_SYMBOL], b->row->fields[FIELD_SYMBOL]);
+}
+
+static const char *column_name(const Layout *layout, size_t column)
+{
+	size_t events = layout->result->event_count;
+
+	return column < events ? profile_event(layout->profile, column)->label
+			       : profile_ratio(layout->profile, column - events)->name;
+}
+
+static int column_width(const Layout *layout, size_t column)
+{
+	int least = column < layout->result->event_count ? EVENT_WIDTH : RATIO_WIDTH;
+
+	return MAX(least, (int)strlen(column_name(layout, column)) + 1);
+}
+
+static size_t column_count(const Layout *layout)
+{
+	return layout->result->event_count + profile_ratio_count(layout->profile);
+}
+
+static char *titles(const Layout *layout, size_t sort)
+{
+	static const char *const names[] = {
+		[FIELD_SYMBOL] = "symbol", [FIELD_IMAGE] = "image", [FIELD_PROCESS] = "process", [FIELD_CPU] = "CPU"
+	};
+	GString *line = g_string_new(NULL);
+
+	for (size_t column = 0; column < column_count(layout); column++) {
+		g_autofree char *title = g_strconcat(column == sort ? "*" : "", column_name(layout, column), NULL);
+		g_string_append_printf(line, "%*s  ", column_width(layout, column), title);
+	}
+	if (layout->by == FIELD_SYMBOL)
+		g_string_append_printf(line, "%-*s ", IMAGE_WIDTH, names[FIELD_IMAGE]);
+	return g_string_free(g_string_append(line, names[layout->by]), false);
+}
+
+static char *cell(const Layout *layout, size_t column, const HistoryRow *row)
+{
+	if (column < layout->result->event_count)
+		return g_strdup_printf("%" PRIu64 " %6.2f%%", row->sums[column].samples,
+				       percent_of(layout, column, row));
+
+	size_t index = column - layout->result->event_count;
+	Estimate ratio = ratio_of(layout, index, row);
+	if (ratio.state != ESTIMATE_OK)
+		return g_strdup(ratio.state == ESTIMATE_TOO_FEW ? "too few" : "-");
+	if (profile_ratio(layout->profile, index)->unreliable)
+		return g_strdup_printf("%.4g unreliable", ratio.value);
+	double error = MAX(ratio.high - ratio.value, ratio.value - ratio.low);
+	return g_strdup_printf("%.4g +-%3.0f%%", ratio.value, error ? MIN(100 * error / fabs(ratio.value), 999) : 0);
+}
+
+static char *row_text(const Layout *layout, const HistoryRow *row)
+{
+	GString *line = g_string_new(NULL);
+
+	for (size_t column = 0; column < column_count(layout); column++) {
+		g_autofree char *text = cell(layout, column, row);
+		g_string_append_printf(line, "%*s  ", column_width(layout, column), text);
+	}
+	if (layout->by == FIELD_SYMBOL)
+		g_string_append_printf(line, "%-*s ", IMAGE_WIDTH, row->fields[FIELD_IMAGE]);
+	return g_string_free(g_string_append(line, row->fields[layout->by]), false);
+}
+
+static bool passes(const HistoryRow *row, Field by, const char *filter)
+{
+	return strcasestr(row->fields[by], filter) ||
+	       (by == FIELD_SYMBOL && strcasestr(row->fields[FIELD_IMAGE], filter));
+}
+
+Sheet sheet_of_rows(const Profile *profile, const HistoryResult *result, Field by, const char *filter, size_t sort)
+{
+	const Layout layout = { profile, result, by };
+	Sheet sheet = sheet_new(titles(&layout, sort));
+	g_autoptr(GArray) ranked = g_array_new(false, false, sizeof(Ranked));
+
+	for (guint i = 0; i < result->rows->len; i++) {
+		const HistoryRow *row = result->rows->pdata[i];
+		if (passes(row, by, filter))
+			g_array_append_vals(ranked, &(Ranked){ sort_key(&layout, sort, row), row }, 1);
+	}
+	g_array_sort(ranked, compare_ranked);
+	for (guint i = 0; i < ranked->len; i++) {
+		const HistoryRow *row = g_array_index(ranked, Ranked, i).row;
+		bool hot = percent_of(&layout, sort < result->event_count ? sort : 0, row) >= HOT_PERCENT;
+		sheet_add(&sheet, hot ? STYLE_HOT : STYLE_PLAIN, row, row_text(&layout, row));
+	}
+	return sheet;
+}

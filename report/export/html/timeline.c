@@ -1,0 +1,175 @@
+#include "report/export/html/timeline.h"
+
+#include "report/export/html/overview.h"
+#include "report/export/html/stacks.h"
+#include "report/export/html/values.h"
+#include "report/timeline/model.h"
+#include "session/reader.h"
+
+/* Spans and samples. A page with more takes a browser too long to open. */
+#define MOST_ENTRIES 3000000
+
+/* A span's state in the page is its WaitReason, so that running is zero, or else this. */
+#define STATE_UNKNOWN REASON_COUNT
+
+typedef struct {
+	const Timeline *timeline;
+	StackTree *tree;
+	Ledger *sites; /* by site and thread: the stack's entry */
+} Builder;
+
+static int64_t add_stack(const Builder *builder, const SampleKey *key)
+{
+	const Timeline *timeline = builder->timeline;
+	ProfileSample sample = profile_part_sample(timeline->profile, timeline->part, key);
+
+	return stack_tree_add(builder->tree, timeline->profile, &sample)->index;
+}
+
+static int64_t waiting_stack(const Builder *builder, const TimelineThread *thread, const Span *span)
+{
+	if (span->state == SPAN_RUNNING || span->state == SPAN_UNKNOWN)
+		return -1;
+
+	LedgerEntry *known = ledger_entry(builder->sites, thread, NULL, span->site);
+	if (!known->sums[0]) {
+		SampleKey key = timeline_site(builder->timeline, span->site);
+		key.thread = thread->id;
+		known->sums[0] = (uint64_t)add_stack(builder, &key) + 1;
+	}
+	return (int64_t)known->sums[0] - 1;
+}
+
+static int64_t waker_code(const Span *span)
+{
+	static const int64_t codes[] = {
+		[WAKER_UNKNOWN] = -1, [WAKER_THREAD] = -1, [WAKER_TIMER] = -2, [WAKER_INTERRUPT] = -3
+	};
+
+	if (span->state != SPAN_BLOCKED)
+		return -1;
+	return span->woken == WAKER_THREAD && span->waker != NO_THREAD ? span->waker : codes[span->woken];
+}
+
+/* A thread that is not selected has no spans, and is there to be named as a waker. */
+static void add_thread(json_object *threads, const Builder *builder, const TimelineThread *thread)
+{
+	json_object *entry = page_append(threads);
+	json_object *steps = page_set_numbers(entry, "steps");
+	json_object *lengths = page_set_numbers(entry, "lengths");
+	json_object *states = page_set_numbers(entry, "states");
+	json_object *cpus = page_set_numbers(entry, "cpus");
+	json_object *wakers = page_set_numbers(entry, "wakers");
+	json_object *stacks = page_set_numbers(entry, "stacks");
+	uint64_t end = 0;
+
+	page_set_text(entry, "name", thread->name ? thread->name : "");
+	json_set_int(entry, "tid", thread->tid);
+	for (guint i = 0; thread->selected && i < thread->spans->len; i++) {
+		const Span *span = &g_array_index(thread->spans, Span, i);
+		if (!profile_selects_cpu(builder->timeline->profile, span->cpu))
+			continue;
+		page_numbers_add(steps, (int64_t)(span->start - end));
+		page_numbers_add(lengths, (int64_t)(span->end - span->start));
+		page_numbers_add(states, span->state == SPAN_UNKNOWN ? STATE_UNKNOWN : span->reason);
+		page_numbers_add(cpus, span->cpu);
+		page_numbers_add(wakers, waker_code(span));
+		page_numbers_add(stacks, waiting_stack(builder, thread, span));
+		end = span->end;
+	}
+}
+
+static bool is_shown(const Timeline *timeline, const TimedSample *sample)
+{
+	return sample->thread != NO_THREAD && timeline_thread(timeline, sample->thread)->selected &&
+	       profile_selects_cpu(timeline->profile, sample->key.cpu);
+}
+
+static void set_samples(json_object *object, const Builder *builder)
+{
+	json_object *samples = json_set_object(object, "samples");
+	json_object *steps = page_set_numbers(samples, "steps");
+	json_object *events = page_set_numbers(samples, "events");
+	json_object *threads = page_set_numbers(samples, "threads");
+	json_object *cpus = page_set_numbers(samples, "cpus");
+	json_object *stacks = page_set_numbers(samples, "stacks");
+	json_object *counts = page_set_numbers(samples, "counts");
+	uint64_t time = 0;
+
+	for (guint i = 0; i < builder->timeline->samples->len; i++) {
+		const TimedSample *sample = &g_array_index(builder->timeline->samples, TimedSample, i);
+		if (!is_shown(builder->timeline, sample))
+			continue;
+		page_numbers_add(steps, (int64_t)(sample->time - time));
+		page_numbers_add(events, sample->key.event);
+		page_numbers_add(threads, sample->thread);
+		page_numbers_add(cpus, sample->key.cpu);
+		page_numbers_add(stacks, add_stack(builder, &sample->key));
+		page_numbers_add(counts, (int64_t)sample->period);
+		time = sample->time;
+	}
+}
+
+static void set_legend(json_object *object, const Timeline *timeline)
+{
+	const Session *session = profile_part_session(timeline->profile, timeline->part);
+	json_object *states = json_set_array(object, "states");
+	json_object *gaps = json_set_array(object, "gaps");
+
+	json_set_uint(object, "start", timeline->start);
+	json_set_uint(object, "end", timeline->end);
+	json_object_array_add(states, json_text("running"));
+	for (WaitReason reason = REASON_CPU; reason < REASON_COUNT; reason++)
+		json_object_array_add(states, json_text(wait_reason_name(reason)));
+	json_object_array_add(states, json_text("unknown"));
+
+	json_set_array(object, "events");
+	for (uint32_t id = 0; id < session_event_count(session); id++)
+		overview_add_event(object, session_event(session, id)->name, session_event(session, id));
+	overview_add_event(object, "off-cpu", &(SessionEvent){ .is_time = true });
+
+	for (guint i = 0; i < timeline->gaps->len; i++) {
+		json_object *gap = page_append(gaps);
+		json_set_uint(gap, "from", g_array_index(timeline->gaps, TimelineGap, i).start);
+		json_set_uint(gap, "to", g_array_index(timeline->gaps, TimelineGap, i).end);
+	}
+}
+
+static size_t entry_count(const Timeline *timeline)
+{
+	size_t count = 0;
+
+	for (guint i = 0; i < timeline->samples->len; i++)
+		count += is_shown(timeline, &g_array_index(timeline->samples, TimedSample, i));
+	for (guint i = 0; i < timeline->threads->len; i++)
+		count += timeline_thread(timeline, i)->selected ? timeline_thread(timeline, i)->spans->len : 0;
+	return count;
+}
+
+bool page_add_timeline(json_object *document, Profile *profile, GError **error)
+{
+	if (profile_part_count(profile) != 1 || !timeline_exists(profile, 0))
+		return true;
+	g_autoptr(Timeline) timeline = timeline_load(profile, 0, TIMELINE_SAMPLES, error);
+	if (!timeline)
+		return false;
+	if (entry_count(timeline) > MOST_ENTRIES) {
+		profile_warn(profile,
+			     "the page has no timeline, as it holds at most %d spans and samples; select fewer "
+			     "with time: or tgid:, or use --format trace",
+			     MOST_ENTRIES);
+		return true;
+	}
+
+	g_autoptr(StackTree) tree = page_tree_new(TREE_PROCESSES | TREE_IMAGES, 0);
+	g_autoptr(Ledger) sites = ledger_new(1, NULL);
+	const Builder builder = { timeline, tree, sites };
+	json_object *object = json_set_object(document, "timeline");
+	json_object *threads = json_set_array(object, "threads");
+	set_legend(object, timeline);
+	for (guint i = 0; i < timeline->threads->len; i++)
+		add_thread(threads, &builder, timeline_thread(timeline, i));
+	set_samples(object, &builder);
+	page_set_stacks(object, tree, 0, profile_has_stacks(profile));
+	return true;
+}
