@@ -13,6 +13,7 @@
 struct locator {
 	SymbolSearch *search;
 	const ImageDescription *image;
+	const char *build_id; /* the image's; for an unverified one, that of the file which stands in for it */
 	GPtrArray *files;
 	const ElfFile *by_role[ROLE_COUNT];
 	GHashTable *tried; /* paths */
@@ -38,6 +39,7 @@ Locator *locator_new(SymbolSearch *search, const ImageDescription *image)
 
 	locator->search = search;
 	locator->image = image;
+	locator->build_id = image->build_id;
 	locator->files = g_ptr_array_new_with_free_func((GDestroyNotify)elf_file_free);
 	locator->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	locator->strings = g_ptr_array_new_with_free_func(g_free);
@@ -82,14 +84,14 @@ static char *difference(const Locator *locator, const ElfFile *file, Lead lead)
 	const void *bytes = g_bytes_get_data(file->contents, &size);
 	GElf_Word checksum;
 
-	if (image->build_id && found)
-		return g_ascii_strcasecmp(found, image->build_id) == 0
+	if (locator->build_id && found)
+		return g_ascii_strcasecmp(found, locator->build_id) == 0
 			       ? NULL
-			       : g_strdup_printf("its build ID is %s, not %s", found, image->build_id);
+			       : g_strdup_printf("its build ID is %s, not %s", found, locator->build_id);
 	if (lead == LEAD_DEBUGLINK && debuglink(locator, &checksum))
 		return crc32_z(0, bytes, size) == checksum ? NULL : g_strdup("its checksum differs");
-	if (image->build_id)
-		return g_strdup_printf("it lacks the build ID %s", image->build_id);
+	if (locator->build_id)
+		return g_strdup_printf("it lacks the build ID %s", locator->build_id);
 	if (image->unverified)
 		return lead == LEAD_NAME && !locator->by_role[ROLE_ANY] ? NULL : g_strdup("it cannot be checked");
 	if (image->kind != CODE_FILE || !image->identity)
@@ -108,10 +110,12 @@ static void adopt(Locator *locator, ElfFile *file)
 
 	if (locator->image->kind == CODE_MODULE)
 		elf_file_place_sections(file, locator->image->sections);
-	if (locator->image->unverified && !locator->image->build_id && !locator->by_role[ROLE_ANY])
+	if (locator->image->unverified && !locator->build_id && !locator->by_role[ROLE_ANY]) {
+		locator->build_id = file->identity.build_id;
 		search_warn(locator->search,
 			    "the names in %s are unverified: the recording has no build ID to check the file against",
 			    file->path);
+	}
 	for (FileRole role = 0; role < ROLE_COUNT; role++)
 		if (serves[role] && !locator->by_role[role])
 			locator->by_role[role] = file;
@@ -165,7 +169,7 @@ static void consider_in_roots(Locator *locator, const char *prefix, const char *
 	for (const char *const *root = search_roots(locator->search); *root; root++) {
 		g_autofree char *path = g_build_filename(*root, inner, NULL);
 		consider(locator, path, lead);
-		if (locator->image->unverified && !locator->image->build_id)
+		if (locator->image->unverified && !locator->build_id)
 			return; /* with nothing to check, this machine's file must not stand in for the root's */
 		if (lead == LEAD_NAME)
 			lead = LEAD_GUESS;
@@ -250,7 +254,7 @@ static void try_installed(Locator *locator)
 /* NULL unless there is one that is fit to go in a path. */
 static const char *build_id_of(const Locator *locator)
 {
-	const char *build_id = locator->image->build_id;
+	const char *build_id = locator->build_id;
 
 	return build_id && strlen(build_id) > 2 && !build_id[strspn(build_id, "0123456789abcdef")] ? build_id : NULL;
 }
