@@ -3,6 +3,9 @@
 
 #include "report/query/walk.h"
 
+#define NO_SYMBOLS "(no symbols)"
+#define NO_LOCATION "(no location information)"
+
 typedef struct {
 	uint32_t id;
 	const ProfileImage *image;
@@ -58,6 +61,9 @@ const char *function_short_name(Profile *profile, const ProfileFunction *functio
 
 /* Whether a name that the user typed means this function: mangled, in full, short, or without its parameters. */
 bool function_is_named(Profile *profile, const ProfileFunction *function, const char *typed);
+
+/* Whether --focus names it. */
+bool profile_is_focus(Profile *profile, const ProfileFunction *function);
 
 /* For an image's bytes and debug information. NULL for an image with no code behind it, such as [unknown]. */
 struct resolver *profile_resolver(Profile *profile, const ProfileImage *image);

@@ -28,17 +28,23 @@ typedef struct {
 	SampleSums idle;
 	uint64_t unsampled; /* events that the counter saw and no sample stands for */
 	bool throttled;     /* enough to make its counts, and ratios of them, unreliable */
+	bool traced;        /* it is off-cpu or wall: periods are measured, and samples count stretches of time */
 	bool scaled;        /* it shared a counter, so its periods are scaled by time enabled over time running */
 } ProfileEvent;
 
-/* One build of one image. Sessions that hold the same build ID share an entry. */
+static inline bool profile_event_is_exact(const ProfileEvent *event)
+{
+	return event->traced || event->event.source == SOURCE_SIMULATED;
+}
+
+/* One build of one image, at one path. */
 typedef struct profile_image {
 	uint32_t id;
 	SessionImage image;
 	const char *short_name; /* the base name, with more where another image has the same */
 	const char *long_name;  /* image.name, with the start of the build ID where another build has that name */
 
-	/* The image whose row it is counted in: itself, but for those like [jit] of which each process has its own. */
+	/* The image whose row it is counted in: itself, the same build in an earlier session, or the first [jit]. */
 	const struct profile_image *shown_as;
 } ProfileImage;
 
@@ -91,6 +97,17 @@ ProfileSpan profile_span(const Profile *profile);
 
 bool profile_is_simulated(const Profile *profile);
 bool profile_has_stacks(const Profile *profile);
+bool profile_has_arcs(const Profile *profile);
+
+/* Fails, saying how to get stacks, unless there are some. what: "--tree". */
+bool profile_require_stacks(const Profile *profile, const char *what, GError **error);
+
+/* By --include-idle, or by naming [idle] in the specification. */
+bool profile_includes_idle(const Profile *profile);
+
+/* The program that --separate charges this thread's samples in the image to; NULL where they are the image's own.
+ * Code with no file, such as [jit], always belongs to its program. */
+const char *profile_application(const ProfileThread *thread, const ProfileImage *image);
 
 /* Adds a warning unless the profile has it already. */
 void profile_warn(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);

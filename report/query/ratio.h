@@ -8,7 +8,8 @@ typedef struct {
 	const char *name;        /* as typed: "L1D_REPL/INST_RETIRED", or a metric's name */
 	const char *unit;        /* or NULL */
 	const char *description; /* or NULL */
-	bool unreliable;         /* one of its events was throttled */
+	bool estimate;           /* it must be called an estimate wherever it is shown */
+	bool unreliable;         /* one of its events was throttled, or they were not recorded together */
 	const struct formula *formula;
 } ProfileRatio;
 

@@ -16,7 +16,8 @@ typedef enum {
 	KEY_LINE,
 	KEY_CLASS,
 	KEY_ADDRESS,
-	KEY_PROGRAM, /* the main executable of the process */
+	KEY_PROGRAM,     /* the main executable of the process */
+	KEY_APPLICATION, /* as oprofile has it: the program that --separate charges, else the image. Not for --by. */
 	KEY_COUNT,
 } Key;
 
@@ -39,7 +40,7 @@ typedef struct {
 	const char *host;
 	const char *process; /* process, thread: the process's name */
 	const char *thread;
-	const char *program;
+	const char *program; /* program, application */
 	const char *cgroup;
 	const char *file; /* file, line */
 	const char *class_name;
@@ -56,9 +57,11 @@ typedef struct {
 typedef struct {
 	RowKey key;
 	const char *symbol_label; /* function_label, made distinct within the table */
+	bool ambiguous_file;      /* another row has a file with the same base name */
 	SampleSums *self;         /* one for each event */
 	SampleSums *inclusive;    /* likewise, with all that it calls and recursion counted once; or NULL */
 	uint64_t calls;           /* how often it was called, where the table is inclusive and simulated */
+	bool in_cycle; /* it is in a simulated recursion through other rows, so `inclusive` is an upper bound */
 } Row;
 
 typedef struct {
@@ -66,12 +69,9 @@ typedef struct {
 	KeyList keys;
 	bool inclusive;
 	size_t row_count;
-	Row **rows;         /* by their samples over all events, most first */
-	SampleSums *totals; /* for each event: what percentages are of */
-
-	/* In samples over all events. Both are zero unless the table is inclusive. */
-	uint64_t complete_stacks;
-	uint64_t cut_stacks;
+	Row **rows;                   /* by their samples over all events, most first */
+	SampleSums *totals;           /* for each event: what percentages are of */
+	SampleSums *inclusive_totals; /* the same, but that a simulated cost includes the images that were left out */
 } Table;
 
 typedef enum {
@@ -84,6 +84,15 @@ Table *table_build(Profile *profile, const KeyList *keys, TableKind kind, GError
 /* Accepts NULL. */
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* The row that holds those with this key, which may be of a table with more keys; or NULL. */
+Row *table_find(const Table *table, const RowKey *key);
+
+/* The percentage of an event that the sums are, by counts, which is also by samples where the threshold is fixed. */
+double sums_percent(const SampleSums *part, const SampleSums *whole);
+
+/* What rows sort by: the samples over all events, each weighed by its period where that varies. */
+double table_weight(const Table *table, const SampleSums *sums);
 
 /* The row's value for one key, as raw text to show. Paths are shortened unless long_names is set. */
 char *row_label(const Row *row, Key key, bool long_names);

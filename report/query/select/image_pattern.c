@@ -1,4 +1,4 @@
-#include "report/query/image_pattern.h"
+#include "report/query/select/image_pattern.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

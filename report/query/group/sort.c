@@ -1,0 +1,161 @@
+/* The order of a table's rows. */
+#include <math.h>
+
+#include "libutil/error.h"
+#include "report/query/group/rows.h"
+#include "report/query/ratio.h"
+
+typedef enum {
+	BY_SAMPLES,
+	BY_INCLUSIVE,
+	BY_CALLS,
+	BY_EVENT,
+	BY_RATIO,
+	BY_ADDRESS, /* of the function */
+	BY_SOURCE,
+	BY_KEY,
+} CriterionKind;
+
+typedef struct {
+	CriterionKind kind;
+	size_t index;
+	double *values; /* for each row, unless it is by key. NAN goes last whatever the direction. */
+} Criterion;
+
+typedef struct {
+	Profile *profile;
+	GArray *criteria;
+	bool reverse;
+} Ordering;
+
+static bool same_word(const char *typed, const char *name)
+{
+	return g_ascii_strcasecmp(typed, name) == 0;
+}
+
+static void offer(GString *choices, const char *word, const char *name, Criterion candidate, GArray *found)
+{
+	g_string_append_printf(choices, "%s%s", choices->len ? ", " : "", name);
+	if (same_word(word, name))
+		g_array_append_val(found, candidate);
+}
+
+static bool add_criterion(const Table *table, const char *word, GArray *criteria, GError **error)
+{
+	const Profile *profile = table->profile;
+	g_autoptr(GString) choices = g_string_new(NULL);
+	unsigned before = criteria->len;
+
+	if (same_word(word, "sample") || same_word(word, "self"))
+		word = "samples";
+	else if (same_word(word, "ratio") && profile_ratio_count(profile))
+		word = profile_ratio(profile, 0)->name;
+	offer(choices, word, "samples", (Criterion){ .kind = BY_SAMPLES }, criteria);
+	if (table->inclusive)
+		offer(choices, word, "inclusive", (Criterion){ .kind = BY_INCLUSIVE }, criteria);
+	if (table->inclusive && profile_has_arcs(profile))
+		offer(choices, word, "calls", (Criterion){ .kind = BY_CALLS }, criteria);
+	for (size_t i = 0; i < profile_event_count(profile); i++)
+		offer(choices, word, profile_event(profile, i)->label, (Criterion){ .kind = BY_EVENT, .index = i },
+		      criteria);
+	for (size_t i = 0; i < profile_ratio_count(profile); i++)
+		offer(choices, word, profile_ratio(profile, i)->name, (Criterion){ .kind = BY_RATIO, .index = i },
+		      criteria);
+	for (size_t i = 0; i < table->keys.count; i++)
+		offer(choices, word, key_name(table->keys.keys[i]),
+		      (Criterion){ .kind = BY_KEY, .index = table->keys.keys[i] }, criteria);
+	if (same_word(word, "vma") && keys_have(&table->keys, KEY_SYMBOL))
+		g_array_append_val(criteria, ((Criterion){ .kind = BY_ADDRESS }));
+	if (same_word(word, "debug") && keys_have(&table->keys, KEY_SYMBOL))
+		g_array_append_val(criteria, ((Criterion){ .kind = BY_SOURCE }));
+	return criteria->len > before ||
+	       fail_usage(error, "--sort: '%s' is not a column of this report, which has %s", word, choices->str);
+}
+
+static double value_of(const Table *table, const Criterion *criterion, const Row *row)
+{
+	switch (criterion->kind) {
+	case BY_INCLUSIVE:
+		return table_weight(table, row->inclusive);
+	case BY_CALLS:
+		return (double)row->calls;
+	case BY_EVENT:
+		return (double)row->self[criterion->index].period;
+	case BY_RATIO:
+		return profile_ratio_of(table->profile, criterion->index, row->self).low;
+	case BY_ADDRESS:
+		return -(double)(row->key.function->address & ((UINT64_C(1) << 52) - 1));
+	default:
+		return table_weight(table, row->self);
+	}
+}
+
+static int compare_sources(Profile *profile, const Row *a, const Row *b)
+{
+	const Location *first = function_start(profile, a->key.function),
+		       *second = function_start(profile, b->key.function);
+	int order = g_strcmp0(first->file, second->file);
+
+	return order ? order : (first->line > second->line) - (first->line < second->line);
+}
+
+static int compare_rows(const void *a, const void *b, void *data)
+{
+	const Ordering *ordering = data;
+	const RowEntry *first = *(RowEntry *const *)a, *second = *(RowEntry *const *)b;
+
+	for (unsigned i = 0; i < ordering->criteria->len; i++) {
+		const Criterion *criterion = &g_array_index(ordering->criteria, Criterion, i);
+		int order = 0;
+		if (criterion->kind == BY_KEY) {
+			order = keys_compare(&first->public, &second->public, (Key)criterion->index);
+		} else if (criterion->kind == BY_SOURCE) {
+			order = compare_sources(ordering->profile, &first->public, &second->public);
+		} else {
+			double one = criterion->values[first->index], other = criterion->values[second->index];
+			if (!isnan(one) != !isnan(other))
+				return isnan(one) ? 1 : -1;
+			order = (one < other) - (one > other);
+		}
+		if (order)
+			return ordering->reverse ? -order : order;
+	}
+	return 0;
+}
+
+static void clear_criterion(void *data)
+{
+	g_free(((Criterion *)data)->values);
+}
+
+static void measure(const Table *table, Criterion *criterion)
+{
+	if (criterion->kind == BY_KEY || criterion->kind == BY_SOURCE)
+		return;
+	criterion->values = g_new(double, ((const Grouping *)table)->entries->len);
+	for (size_t i = 0; i < table->row_count; i++)
+		criterion->values[((const RowEntry *)table->rows[i])->index] =
+			value_of(table, criterion, table->rows[i]);
+}
+
+bool table_sort(Table *table, const char *order, bool reverse, GError **error)
+{
+	g_autoptr(GArray) criteria = g_array_new(FALSE, FALSE, sizeof(Criterion));
+	g_auto(GStrv) words = g_strsplit(order, ",", -1);
+
+	g_array_set_clear_func(criteria, clear_criterion);
+	for (char **word = words; *word; word++)
+		if (!add_criterion(table, g_strstrip(*word), criteria, error))
+			return false;
+	g_array_append_val(criteria, ((Criterion){ .kind = BY_SAMPLES }));
+	if (table->inclusive)
+		g_array_append_val(criteria, ((Criterion){ .kind = BY_INCLUSIVE }));
+	for (size_t i = 0; i < table->keys.count; i++)
+		g_array_append_val(criteria, ((Criterion){ .kind = BY_KEY, .index = table->keys.keys[i] }));
+	for (unsigned i = 0; i < criteria->len; i++)
+		measure(table, &g_array_index(criteria, Criterion, i));
+	if (table->row_count)
+		qsort_r(table->rows, table->row_count, sizeof(Row *), compare_rows,
+			&(Ordering){ table->profile, criteria, reverse });
+	return true;
+}

@@ -1,0 +1,185 @@
+/* From one session's ids of threads and stacks to the profile's. */
+#include "report/query/parts.h"
+
+#include "report/query/internal.h"
+#include "report/query/select/image_pattern.h"
+
+static bool has_text(const GPtrArray *patterns, const char *text)
+{
+	return !patterns || image_patterns_match(patterns, text, IMAGE_FILE);
+}
+
+static bool is_selected(const Spec *spec, const SessionThread *thread)
+{
+	return spec_has_number(spec->pids, thread->pid) && spec_has_number(spec->tids, thread->tid) &&
+	       has_text(spec->cgroups, thread->cgroup) &&
+	       (has_text(spec->commands, thread->name) || has_text(spec->commands, thread->process_name));
+}
+
+static ThreadEntry *add_thread(Profile *profile, const Part *part, const SessionThread *thread)
+{
+	ThreadEntry *entry = g_new(ThreadEntry, 1);
+
+	*entry = (ThreadEntry){
+		.public = { profile->threads->len, *thread, profile_intern(profile, part->info->host) },
+		.listed = images_listing(profile->spec, thread->program, IMAGE_FILE),
+		.separate = part->info->separate & (SEPARATE_LIB | SEPARATE_KERNEL),
+		.selected = is_selected(profile->spec, thread),
+	};
+	entry->public.thread.name = profile_intern(profile, thread->name);
+	entry->public.thread.process_name = profile_intern(profile, thread->process_name);
+	entry->public.thread.program = profile_intern(profile, thread->program);
+	entry->public.thread.cgroup = profile_intern(profile, thread->cgroup);
+	g_ptr_array_add(profile->threads, entry);
+	return entry;
+}
+
+static ThreadEntry *part_no_thread(Profile *profile, Part *part)
+{
+	if (!part->no_thread)
+		part->no_thread = add_thread(profile, part, &(SessionThread){ .pid = -1, .tid = -1 });
+	return part->no_thread;
+}
+
+ThreadEntry *part_thread(Profile *profile, Part *part, uint32_t id)
+{
+	uint32_t count = session_thread_count(part->session);
+
+	if (id >= count)
+		return part_no_thread(profile, part);
+	if (!part->threads)
+		part->threads = g_new0(ThreadEntry *, count);
+	if (!part->threads[id])
+		part->threads[id] = add_thread(profile, part, session_thread(part->session, id));
+	return part->threads[id];
+}
+
+const char *profile_application(const ProfileThread *thread, const ProfileImage *image)
+{
+	unsigned separate = ((const ThreadEntry *)thread)->separate;
+	const char *program = thread->thread.program;
+	ImageKind kind = image->image.kind;
+	bool in_kernel = kind == IMAGE_KERNEL || kind == IMAGE_MODULE || g_str_equal(image->image.name, "[bpf]");
+
+	if (!program || kind == IMAGE_IDLE)
+		return NULL;
+	if (in_kernel)
+		return separate & SEPARATE_KERNEL ? program : NULL;
+	if (*image->image.name == '[')
+		return program;
+	return separate && !g_str_equal(program, image->image.name) ? program : NULL;
+}
+
+static unsigned hash_frame(const void *key)
+{
+	const StackFrame *frame = key;
+	uint64_t mixed =
+		(frame->offset * 31 + ((uint64_t)frame->caller << 20) + frame->image) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (unsigned)(mixed >> 32);
+}
+
+static gboolean frames_equal(const void *a, const void *b)
+{
+	const StackFrame *first = a, *second = b;
+
+	return first->caller == second->caller && first->image == second->image && first->offset == second->offset;
+}
+
+GHashTable *frame_set_new(void)
+{
+	return g_hash_table_new(hash_frame, frames_equal);
+}
+
+/* One session's frames are distinct already. */
+static uint32_t add_frame(Profile *profile, StackFrame frame)
+{
+	bool several = profile->parts->len > 1;
+	FrameEntry *entry = several ? g_hash_table_lookup(profile->frame_set, &frame) : NULL;
+
+	if (!entry) {
+		entry = g_new(FrameEntry, 1);
+		*entry = (FrameEntry){ .frame = frame, .id = profile->frames->len };
+		entry->end =
+			frame.caller < STACK_FIRST_FRAME ? (uint8_t)frame.caller : frame_at(profile, frame.caller)->end;
+		g_ptr_array_add(profile->frames, entry);
+		if (several)
+			g_hash_table_add(profile->frame_set, entry);
+	}
+	return entry->id;
+}
+
+/* A caller has a lower id than its callee, here as in the session. */
+static void adopt_frames(Profile *profile, Part *part)
+{
+	uint32_t limit = session_stack_limit(part->session);
+
+	part->stacks = g_new(uint32_t, MAX(limit, STACK_FIRST_FRAME));
+	for (uint32_t id = 0; id < STACK_FIRST_FRAME; id++)
+		part->stacks[id] = id;
+	for (uint32_t id = STACK_FIRST_FRAME; id < limit; id++) {
+		StackFrame frame = session_frame(part->session, id);
+		frame.caller = part->stacks[frame.caller];
+		frame.image = part->images[frame.image]->public.id;
+		part->stacks[id] = add_frame(profile, frame);
+	}
+}
+
+static uint32_t part_stack(Profile *profile, Part *part, uint32_t stack)
+{
+	if (stack < STACK_FIRST_FRAME)
+		return stack;
+	if (!part->stacks)
+		adopt_frames(profile, part);
+	return part->stacks[stack];
+}
+
+ProfileSample part_sample(Profile *profile, Part *part, const SampleKey *key)
+{
+	bool has_node = key->cpu >= 0 && part->info->cpu_nodes && (size_t)key->cpu < part->info->cpu_count;
+	const ImageEntry *image = key->image == IMAGE_NOT_RECORDED ? profile->unrecorded : part->images[key->image];
+
+	return (ProfileSample){
+		.cpu = key->cpu,
+		.node = has_node ? part->info->cpu_nodes[key->cpu] : -1,
+		.thread = &part_thread(profile, part, key->thread)->public,
+		.image = &image->public,
+		.offset = key->offset,
+		.stack = part_stack(profile, part, key->stack),
+	};
+}
+
+size_t profile_part_count(const Profile *profile)
+{
+	return profile->parts->len;
+}
+
+struct session *profile_part_session(const Profile *profile, size_t part)
+{
+	return part_at(profile, part)->session;
+}
+
+const ProfileThread *profile_part_thread(Profile *profile, size_t part, uint32_t thread)
+{
+	return &part_thread(profile, part_at(profile, part), thread)->public;
+}
+
+bool profile_part_selects_thread(Profile *profile, size_t part, uint32_t thread)
+{
+	return part_thread(profile, part_at(profile, part), thread)->selected;
+}
+
+bool profile_selects_cpu(const Profile *profile, int cpu)
+{
+	return spec_has_number(profile->spec->cpus, cpu);
+}
+
+ProfileSample profile_part_sample(Profile *profile, size_t part, const SampleKey *key)
+{
+	return part_sample(profile, part_at(profile, part), key);
+}
+
+TimeWindow profile_window(const Profile *profile)
+{
+	return profile->spec->window;
+}

@@ -1,0 +1,198 @@
+#include "report/query/quality.h"
+
+#include <math.h>
+
+#include "report/query/internal.h"
+
+static const char *const labels[] = {
+	[GAP_LOST] = "lost",
+	[GAP_THROTTLED] = "throttled",
+	[GAP_UNSAMPLED] = "unsampled",
+	[GAP_NO_MAPPING] = "no mapping",
+	[GAP_NOT_KEPT] = "image not kept",
+	[GAP_NO_SYMBOLS] = "no symbols",
+};
+
+struct quality_tally {
+	Profile *profile;
+	Quality quality;
+	uint64_t *nameless; /* for each image */
+	GPtrArray *frames;
+};
+
+QualityTally *quality_tally_new(Profile *profile)
+{
+	if (profile->quality)
+		return NULL;
+
+	QualityTally *tally = g_new0(QualityTally, 1);
+	tally->profile = profile;
+	tally->nameless = g_new0(uint64_t, profile->images->len);
+	tally->frames = g_ptr_array_new();
+	return tally;
+}
+
+void quality_tally_free(QualityTally *tally)
+{
+	if (!tally)
+		return;
+	g_ptr_array_unref(tally->frames);
+	g_free(tally->nameless);
+	g_free(tally);
+}
+
+void quality_tally_add(QualityTally *tally, const ProfileSample *sample, const ProfileFunction *function)
+{
+	uint64_t samples = sample->sums.samples;
+
+	if (!tally)
+		return;
+	tally->quality.samples += samples;
+	if ((function->name && !function->unnamed) || sample->image->image.kind == IMAGE_IDLE)
+		tally->quality.named += samples;
+	else
+		tally->nameless[sample->image->id] += samples;
+
+	uint32_t end =
+		sample->stack >= STACK_FIRST_FRAME ? frame_at(tally->profile, sample->stack)->end : sample->stack;
+	if (end == STACK_CUT)
+		end = profile_stack(tally->profile, sample, LOCATE_FUNCTION, tally->frames);
+	if (end == STACK_COMPLETE)
+		tally->quality.complete_stacks += samples;
+	else if (end == STACK_CUT)
+		tally->quality.cut_stacks += samples;
+}
+
+static void add_gap(GArray *gaps, QualityGap gap)
+{
+	gap.label = labels[gap.reason];
+	for (unsigned i = 0; i < gaps->len; i++) {
+		QualityGap *same = &g_array_index(gaps, QualityGap, i);
+		if (same->reason == gap.reason && same->subject == gap.subject && same->cause == gap.cause) {
+			same->samples += gap.samples;
+			return;
+		}
+	}
+	if (gap.samples)
+		g_array_append_val(gaps, gap);
+}
+
+static uint64_t whole(double samples)
+{
+	return (uint64_t)fmin(round(samples), 0x1p63);
+}
+
+/* The counter's total tells what throttling cost, or failing that, the time spent throttled. */
+static uint64_t throttled_samples(const ProfileEvent *event)
+{
+	const EventTotals *totals = &event->totals;
+	double by_count = event->unsampled ? (double)event->unsampled / event_mean_period(event) : 0;
+	double open_ns = (double)totals->enabled_ns - (double)totals->throttled_ns;
+	double by_time = open_ns > 0 ? (double)event->recorded.samples * (double)totals->throttled_ns / open_ns : 0;
+
+	return MAX(whole(fmax(by_count, by_time)), totals->throttles);
+}
+
+static void add_event_gaps(Profile *profile, const ProfileEvent *event, GArray *gaps)
+{
+	add_gap(gaps, (QualityGap){ .reason = GAP_LOST,
+				    .subject = event->label,
+				    .samples = event->totals.lost,
+				    .cause = "they were taken faster than they were stored",
+				    .remedy = LOST_REMEDY });
+	if (event->totals.throttles)
+		add_gap(gaps, (QualityGap){ .reason = GAP_THROTTLED,
+					    .subject = event->label,
+					    .samples = throttled_samples(event),
+					    .cause = "it asked for more interrupts than the kernel allows",
+					    .remedy = "raise the threshold, or kernel.perf_event_max_sample_rate" });
+	else if (event->unsampled)
+		add_gap(gaps, (QualityGap){ .reason = GAP_UNSAMPLED,
+					    .subject = event->label,
+					    .samples = whole((double)event->unsampled / event_mean_period(event)),
+					    .remedy = event_unsampled_remedy(profile, event) });
+}
+
+static QualityGap image_gap(Profile *profile, const ProfileImage *image)
+{
+	Resolver *resolver = profile_resolver(profile, image);
+	const char *reason = NULL;
+	NamesStatus status = resolver ? resolver_status(resolver, &reason) : NAMES_FOUND;
+
+	if (image->image.kind == IMAGE_UNKNOWN)
+		return (QualityGap){
+			.reason = GAP_NO_MAPPING,
+			.cause = "no known mapping held the address",
+			.remedy = "start recording before the program, as root, and at a rate that loses nothing"
+		};
+	if (!resolver)
+		return (QualityGap){
+			.reason = GAP_NO_SYMBOLS,
+			.cause = image->image.problem ? image->image.problem : "no file backs this code",
+			.remedy = "have the runtime write a perf map or a jitdump file, as node --perf-basic-prof does"
+		};
+	if (status == NAMES_FOUND || !reason)
+		return (QualityGap){
+			.reason = GAP_NO_SYMBOLS,
+			.cause = "no symbol covers these addresses",
+			.remedy = "install its debug package, or name a copy that is not stripped with --image-path"
+		};
+	return (QualityGap){ .reason = status == NAMES_NO_FILE ? GAP_NOT_KEPT : GAP_NO_SYMBOLS,
+			     .remedy = profile_intern(profile, reason) };
+}
+
+static int compare_gaps(const void *a, const void *b)
+{
+	const QualityGap *first = a, *second = b;
+
+	if (first->reason != second->reason)
+		return first->reason < second->reason ? -1 : 1;
+	return (first->samples < second->samples) - (first->samples > second->samples);
+}
+
+void quality_tally_finish(QualityTally *tally)
+{
+	if (!tally)
+		return;
+
+	Profile *profile = tally->profile;
+	GArray *gaps = g_array_new(FALSE, FALSE, sizeof(QualityGap));
+	for (size_t i = 0; i < profile->events->len; i++)
+		add_event_gaps(profile, profile_event(profile, i), gaps);
+	for (size_t id = 0; id < profile->images->len; id++) {
+		if (!tally->nameless[id])
+			continue;
+		QualityGap gap = image_gap(profile, profile_image(profile, id));
+		gap.subject = profile_image(profile, id)->shown_as->long_name;
+		gap.samples = tally->nameless[id];
+		add_gap(gaps, gap);
+	}
+	g_array_sort(gaps, compare_gaps);
+	tally->quality.gap_count = gaps->len;
+	tally->quality.gaps = (QualityGap *)g_array_free(gaps, FALSE);
+	profile->quality = g_memdup2(&tally->quality, sizeof(Quality));
+}
+
+static void add_sample(const ProfileSample *sample, void *data)
+{
+	QualityTally *tally = data;
+
+	quality_tally_add(tally, sample, function_at(tally->profile, sample->image, sample->offset));
+}
+
+const Quality *profile_quality(Profile *profile, GError **error)
+{
+	g_autoptr(QualityTally) tally = quality_tally_new(profile);
+
+	if (tally && !profile_walk(profile, add_sample, tally, error))
+		return NULL;
+	quality_tally_finish(tally);
+	return profile->quality;
+}
+
+void quality_free(Quality *quality)
+{
+	if (quality)
+		g_free((void *)quality->gaps);
+	g_free(quality);
+}

@@ -1,0 +1,188 @@
+#include "report/query/ratio.h"
+
+#include "events/metrics.h"
+#include "libutil/clock.h"
+#include "report/query/internal.h"
+
+struct ratios {
+	GArray *list; /* ProfileRatio */
+	FormulaEvent *events;
+	Tally *tallies; /* room for one evaluation */
+	FormulaFacts facts;
+	Metrics *metrics;
+};
+
+static FormulaEvent formula_event(const SessionEvent *event)
+{
+	return (FormulaEvent){ event->name, event->threshold, event->unit_mask_name, event->kernel, event->user };
+}
+
+bool event_answers_to(const SessionEvent *event, const char *typed)
+{
+	FormulaEvent only = formula_event(event);
+	g_autoptr(Formula) formula = formula_parse(typed, &only, 1, NULL);
+
+	return formula && formula_uses(formula, 0);
+}
+
+static void clear_ratio(void *data)
+{
+	formula_free((Formula *)((ProfileRatio *)data)->formula);
+}
+
+void ratios_free(Ratios *ratios)
+{
+	if (!ratios)
+		return;
+	g_array_unref(ratios->list);
+	metrics_free(ratios->metrics);
+	g_free(ratios->events);
+	g_free(ratios->tallies);
+	g_free(ratios);
+}
+
+static bool is_unreliable(Profile *profile, const ProfileRatio *ratio)
+{
+	bool unreliable = false;
+
+	for (size_t i = 0, first = SIZE_MAX; i < profile->events->len; i++) {
+		if (!formula_uses(ratio->formula, i))
+			continue;
+		first = MIN(first, i);
+		unreliable = unreliable || profile_event(profile, i)->throttled;
+		if (!events_ran_together(profile, first, i)) {
+			profile_warn(profile,
+				     "%s is unreliable: %s and %s were not recorded for the same time; record them "
+				     "together into a fresh session",
+				     ratio->name, profile_event(profile, first)->label,
+				     profile_event(profile, i)->label);
+			unreliable = true;
+		}
+	}
+	return unreliable;
+}
+
+/* Takes over the formula, and is false if that is NULL. */
+static bool add_ratio(Profile *profile, ProfileRatio ratio)
+{
+	GArray *list = profile->ratios->list;
+
+	if (!ratio.formula)
+		return false;
+	for (unsigned i = 0; i < list->len; i++) {
+		if (g_str_equal(g_array_index(list, ProfileRatio, i).name, ratio.name)) {
+			clear_ratio(&ratio);
+			return true;
+		}
+	}
+	ratio.unreliable = is_unreliable(profile, &ratio);
+	g_array_append_val(list, ratio);
+	return true;
+}
+
+static bool add_metric(Profile *profile, const Metric *metric, GError **error)
+{
+	return metric && add_ratio(profile, (ProfileRatio){
+						    .name = metric->name,
+						    .unit = metric->unit,
+						    .description = metric->meaning,
+						    .estimate = metric->estimate,
+						    .formula = metric_bind(metric, profile->ratios->events,
+									   profile->events->len, error),
+					    });
+}
+
+static bool add_asked(Profile *profile, GError **error)
+{
+	const Ratios *ratios = profile->ratios;
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+	for (char **text = profile->options->ratios; text && *text; text++) {
+		const Metric *metric = metrics_find(ratios->metrics, *text, NULL);
+		if (metric ? !add_metric(profile, metric, error)
+			   : !add_ratio(profile,
+					(ProfileRatio){ .name = *text,
+							.formula = formula_parse(*text, ratios->events,
+										 profile->events->len, error) }))
+			return false;
+	}
+	for (char **list = profile->options->metrics; list && *list; list++)
+		spec_split(*list, names);
+	for (unsigned i = 0; i < names->len; i++)
+		if (!add_metric(profile, metrics_find(ratios->metrics, names->pdata[i], error), error))
+			return false;
+	return true;
+}
+
+/* event: may have left out what a recorded metric needs, which is no fault. */
+static void add_recorded(Profile *profile, const SessionInfo *info)
+{
+	for (const char *const *name = info->metrics; name && *name; name++) {
+		const Metric *metric = metrics_find(profile->ratios->metrics, *name, NULL);
+		if (metric)
+			add_metric(profile, metric, NULL);
+		else
+			profile_warn(profile, "the session was recorded for the metric %s, which is not defined here",
+				     *name);
+	}
+}
+
+static void add_known(Profile *profile)
+{
+	const Ratios *ratios = profile->ratios;
+	g_autoptr(GPtrArray) known = metrics_known(ratios->metrics, ratios->events, profile->events->len);
+
+	for (unsigned i = 0; i < known->len; i++)
+		add_metric(profile, known->pdata[i], NULL);
+}
+
+bool ratios_prepare(Profile *profile, GError **error)
+{
+	Ratios *ratios = profile->ratios = g_new0(Ratios, 1);
+
+	ratios->list = g_array_new(FALSE, TRUE, sizeof(ProfileRatio));
+	g_array_set_clear_func(ratios->list, clear_ratio);
+	ratios->tallies = g_new(Tally, profile->events->len);
+	ratios->events = g_new(FormulaEvent, profile->events->len);
+	for (size_t i = 0; i < profile->events->len; i++)
+		ratios->events[i] = formula_event(&profile_event(profile, i)->event);
+	/* The time that a simulation took says nothing of the program. */
+	if (!profile_is_simulated(profile))
+		ratios->facts.seconds = (double)profile_span(profile).duration_ns / (double)NS_PER_SECOND;
+	ratios->facts.line_size = profile_info(profile)->cache_line_size;
+	ratios->metrics = metrics_load(error);
+	if (!ratios->metrics || !add_asked(profile, error))
+		return false;
+	for (size_t i = 0; i < profile->parts->len; i++)
+		add_recorded(profile, part_at(profile, i)->info);
+	if (!ratios->list->len)
+		add_known(profile);
+	return true;
+}
+
+size_t profile_ratio_count(const Profile *profile)
+{
+	return profile->ratios->list->len;
+}
+
+const ProfileRatio *profile_ratio(const Profile *profile, size_t index)
+{
+	return &g_array_index(profile->ratios->list, ProfileRatio, index);
+}
+
+RatioValue profile_ratio_of(const Profile *profile, size_t index, const SampleSums *sums)
+{
+	static const RatioState states[] = {
+		[ESTIMATE_OK] = RATIO_KNOWN,
+		[ESTIMATE_TOO_FEW] = RATIO_TOO_FEW,
+		[ESTIMATE_UNDEFINED] = RATIO_UNDEFINED,
+	};
+	const Ratios *ratios = profile->ratios;
+
+	for (size_t i = 0; i < profile->events->len; i++)
+		ratios->tallies[i] = (Tally){ sums[i].samples, (double)sums[i].period, sums[i].period_squares,
+					      profile_event_is_exact(profile_event(profile, i)) };
+
+	Estimate estimate = formula_evaluate(profile_ratio(profile, index)->formula, ratios->tallies, &ratios->facts);
+	return (RatioValue){ states[estimate.state], estimate.value, estimate.low, estimate.high };
+}

@@ -1,0 +1,207 @@
+/* Each event's totals over the selected CPUs, and the warnings that they call for. */
+#include <inttypes.h>
+
+#include "report/query/internal.h"
+
+/* Shares of the whole. */
+#define THROTTLING_THAT_MATTERS 0.02
+#define UNSAMPLED_THAT_MATTERS 0.10
+#define UNEQUAL_TIME_THAT_MATTERS 0.10
+
+typedef struct {
+	Profile *profile;
+	const Part *part;
+} Scan;
+
+static void add_sums(void *data, const SampleRow *rows, size_t count)
+{
+	const Scan *scan = data;
+
+	for (const SampleRow *row = rows; row < rows + count; row++) {
+		uint32_t index = scan->part->events[row->key.event];
+		if (index == NOT_SELECTED || !profile_selects_cpu(scan->profile, row->key.cpu))
+			continue;
+		ProfileEvent *event = &event_at(scan->profile, index)->public;
+		sums_add(&event->recorded, &row->sums);
+		if (scan->part->images[row->key.image]->public.image.kind == IMAGE_IDLE)
+			sums_add(&event->idle, &row->sums);
+	}
+}
+
+static void add_totals(EventEntry *entry, const EventTotals *more)
+{
+	EventTotals *sum = &entry->public.totals;
+
+	sum->count += more->count;
+	sum->enabled_ns += more->enabled_ns;
+	sum->running_ns += more->running_ns;
+	sum->lost += more->lost;
+	sum->throttles += more->throttles;
+	sum->throttled_ns += more->throttled_ns;
+	sum->filtered += more->filtered;
+	sum->raised_threshold = MAX(sum->raised_threshold, more->raised_threshold);
+	sum->sound_threshold = MAX(sum->sound_threshold, more->sound_threshold);
+	entry->public.scaled = entry->public.scaled || counter_scale(&entry->public.event, more) > 1;
+	entry->counters++;
+}
+
+static void sum_part(Profile *profile, const Part *part)
+{
+	Scan scan = { profile, part };
+	size_t count = 0;
+	const CounterTotals *counters = session_totals(part->session, &count);
+
+	session_scan_sums(part->session, &(SessionScan){ .rows = add_sums, .data = &scan });
+	for (size_t i = 0; i < count; i++) {
+		uint32_t index = part->events[counters[i].event];
+		if (index != NOT_SELECTED && profile_selects_cpu(profile, counters[i].cpu))
+			add_totals(event_at(profile, index), &counters[i].totals);
+	}
+}
+
+double event_mean_period(const ProfileEvent *event)
+{
+	if (event->recorded.samples)
+		return (double)event->recorded.period / (double)event->recorded.samples;
+	if (event->event.threshold)
+		return (double)event->event.threshold;
+	return event->event.is_time && event->event.frequency ? 1e9 / (double)event->event.frequency : 0;
+}
+
+static void judge(EventEntry *entry)
+{
+	ProfileEvent *event = &entry->public;
+	const EventTotals *totals = &event->totals;
+	double period = event_mean_period(event);
+	double gap = (double)totals->count - (double)event->recorded.period - (double)totals->filtered -
+		     (double)totals->lost * period;
+	bool adapts = totals->raised_threshold || event->event.frequency;
+
+	/* Every counter stops part of the way through a period. */
+	if (period > 0 && gap > period * (double)(entry->counters + 1) && gap < 0x1p64)
+		event->unsampled = (uint64_t)gap;
+	event->throttled = totals->throttles &&
+			   (totals->sound_threshold || (!adapts && !totals->throttled_ns) ||
+			    (double)totals->throttled_ns > THROTTLING_THAT_MATTERS * (double)totals->enabled_ns);
+}
+
+const char *event_unsampled_remedy(const Profile *profile, const ProfileEvent *event)
+{
+	if (event->totals.throttles)
+		return "the kernel throttled it, so use a higher threshold";
+	if (event->event.is_time && event->event.kernel != event->event.user)
+		return event->event.user ? "time in the kernel was not sampled; sample both modes, as root, to see it"
+					 : "time in user mode was not sampled; sample both modes to see it";
+	if (profile_info(profile)->scope == SCOPE_PROCESSES)
+		return "each new process or thread starts a fresh period, so record with -a or lower the threshold";
+	return "its interrupts came late or not at all, as on a CPU in deep sleep or a busy host; a higher threshold "
+	       "helps";
+}
+
+static void warn_of_throttling(Profile *profile, const ProfileEvent *event)
+{
+	const EventTotals *totals = &event->totals;
+
+	if (totals->raised_threshold)
+		profile_warn(profile,
+			     "the kernel throttled %s, so its threshold was raised from %" PRIu64 " to %" PRIu64
+			     "; each sample is weighed by the threshold in force",
+			     event->label, event->event.threshold, totals->raised_threshold);
+	if (event->throttled && totals->sound_threshold)
+		profile_warn(profile,
+			     "the kernel throttled %s, so its counts are too low and its ratios are unreliable; "
+			     "a threshold of %" PRIu64 " would do: --event %s:%" PRIu64,
+			     event->label, totals->sound_threshold, event->event.name, totals->sound_threshold);
+	else if (event->throttled)
+		profile_warn(profile,
+			     "the kernel throttled %s %" PRIu64 " times, so its counts are too low and its ratios are "
+			     "unreliable; record it with a higher threshold",
+			     event->label, totals->throttles);
+}
+
+static void warn_of_silence(Profile *profile, const ProfileEvent *event)
+{
+	const EventTotals *totals = &event->totals;
+	const char *where = profile->spec->cpus ? " on the selected CPUs" : "";
+
+	if (totals->filtered)
+		profile_warn(profile, "%s has no samples%s: --image left them all out", event->label, where);
+	else if (totals->enabled_ns && !totals->running_ns && event->event.source == SOURCE_HARDWARE)
+		profile_warn(profile, "%s has no samples%s: it never got a counter; record fewer events at once",
+			     event->label, where);
+	else if (totals->count && !totals->lost)
+		profile_warn(profile,
+			     "%s has no samples%s: it counted only %" PRIu64
+			     "; lower its threshold or record for longer",
+			     event->label, where, totals->count);
+	else
+		profile_warn(profile, "%s has no samples%s: it never fired", event->label, where);
+}
+
+static void warn_of_event(Profile *profile, const EventEntry *entry)
+{
+	const ProfileEvent *event = &entry->public;
+	const EventTotals *totals = &event->totals;
+
+	if (!event->recorded.samples && !event->traced)
+		warn_of_silence(profile, event);
+	if (totals->lost)
+		profile_warn(profile, "%" PRIu64 " samples of %s were lost (%.2f%%), so its counts are too low; %s",
+			     totals->lost, event->label,
+			     100.0 * (double)totals->lost / (double)(totals->lost + event->recorded.samples),
+			     LOST_REMEDY);
+	warn_of_throttling(profile, event);
+	if ((double)event->unsampled > UNSAMPLED_THAT_MATTERS * (double)totals->count && !totals->throttles &&
+	    !(event->event.is_time && event->event.kernel != event->event.user))
+		profile_warn(profile, "%.0f%% of %s went unsampled: %s",
+			     100.0 * (double)event->unsampled / (double)totals->count, event->label,
+			     event_unsampled_remedy(profile, event));
+	if (event->scaled)
+		profile_warn(profile,
+			     "%s shared a counter and ran %.0f%% of the time; its counts are scaled up by time running",
+			     event->label, 100.0 * (double)totals->running_ns / (double)totals->enabled_ns);
+	if (entry->part_count < profile->parts->len)
+		profile_warn(profile, "only %zu of the %u sessions recorded %s", entry->part_count, profile->parts->len,
+			     event->label);
+}
+
+static void warn_of_folded(Profile *profile)
+{
+	for (size_t i = 0; i < profile->parts->len; i++) {
+		const Session *session = part_at(profile, i)->session;
+		for (uint32_t id = 0; id < session_thread_count(session); id++) {
+			const SessionThread *thread = session_thread(session, id);
+			bool unknown_pid = thread->pid < 0;
+			if (thread->folded &&
+			    (profile->spec->tids ? unknown_pid || spec_has_number(profile->spec->pids, thread->pid)
+						 : unknown_pid)) {
+				profile_warn(profile,
+					     "exited threads with few samples were folded together, and tid: and tgid: "
+					     "cannot select them; record with --separate=thread to keep each");
+				return;
+			}
+		}
+	}
+}
+
+bool events_ran_together(const Profile *profile, size_t a, size_t b)
+{
+	const EventEntry *first = event_at(profile, a), *second = event_at(profile, b);
+	double one = (double)first->public.totals.enabled_ns, other = (double)second->public.totals.enabled_ns;
+
+	if (first->part_count != second->part_count)
+		return false;
+	return one == 0 || other == 0 || MIN(one, other) >= (1 - UNEQUAL_TIME_THAT_MATTERS) * MAX(one, other);
+}
+
+void health_check(Profile *profile)
+{
+	for (size_t i = 0; i < profile->parts->len; i++)
+		sum_part(profile, part_at(profile, i));
+	for (size_t i = 0; i < profile->events->len; i++) {
+		judge(event_at(profile, i));
+		warn_of_event(profile, event_at(profile, i));
+	}
+	if (profile->spec->pids || profile->spec->tids)
+		warn_of_folded(profile);
+}

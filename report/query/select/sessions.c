@@ -1,0 +1,225 @@
+/* Which sessions a specification means: by name, glob, period or host. */
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "libutil/error.h"
+#include "libutil/moment.h"
+#include "report/query/internal.h"
+#include "report/query/select/image_pattern.h"
+#include "session/folder.h"
+
+enum {
+	MAX_NAMES_SHOWN = 4,
+};
+
+static bool is_glob(const char *name)
+{
+	return strpbrk(name, "*?[") != NULL;
+}
+
+static bool contains(GPtrArray *strings, const char *text)
+{
+	return strings && g_ptr_array_find_with_equal_func(strings, text, g_str_equal, NULL);
+}
+
+/* A tree made by oparchive has the system's DIR below it. */
+static char *archive_folder(const char *archive)
+{
+	static const char *const below[] = { "var/lib/oprofile", "var/lib/thresh" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(below); i++) {
+		g_autofree char *dir = g_build_filename(archive, below[i], NULL);
+		if (g_file_test(dir, G_FILE_TEST_IS_DIR))
+			return g_canonicalize_filename(dir, NULL);
+	}
+	return g_canonicalize_filename(archive, NULL);
+}
+
+static char *choose_folder(Profile *profile, GError **error)
+{
+	const Spec *spec = profile->spec;
+	const char *first = spec->sessions && !is_glob(spec->sessions->pdata[0]) ? spec->sessions->pdata[0] : NULL;
+
+	if (!spec->archives)
+		return folder_for_reading(query_option_last(profile->options->session_dir), first,
+					  &profile->folder_note);
+
+	const char *archive = spec->archives->pdata[0];
+	if (spec->archives->len > 1)
+		error_set(error, THRESH_ERROR_USAGE, "archive: takes one folder; use 'thresh import' to sum several");
+	else if (!g_file_test(archive, G_FILE_TEST_IS_DIR))
+		error_set(error, THRESH_ERROR_FAILED,
+			  "archive:%s is not a folder; a packed archive is read by 'thresh import'", archive);
+	else
+		return archive_folder(archive);
+	return NULL;
+}
+
+static void add_name(const Spec *spec, GPtrArray *names, const char *name)
+{
+	if (!contains(names, name) && !contains(spec->excluded_sessions, name))
+		g_ptr_array_add(names, g_strdup(name));
+}
+
+static bool add_matching(const Spec *spec, const char *dir, const char *glob, GPtrArray *names, GError **error)
+{
+	g_auto(GStrv) all = folder_list(dir, error);
+	bool matched = false;
+
+	if (!all)
+		return false;
+	for (char **name = all; *name; name++) {
+		if (fnmatch(glob, *name, 0) == 0) {
+			add_name(spec, names, *name);
+			matched = true;
+		}
+	}
+	return matched || fail(error, "no session in %s matches '%s'; 'thresh sessions' lists them", dir, glob);
+}
+
+static bool list_names(const Spec *spec, const char *dir, GPtrArray *names, GError **error)
+{
+	if (!spec->sessions && spec->has_period)
+		return add_matching(spec, dir, "*", names, error);
+	if (!spec->sessions)
+		add_name(spec, names, SESSION_CURRENT);
+	for (unsigned i = 0; spec->sessions && i < spec->sessions->len; i++) {
+		const char *name = spec->sessions->pdata[i];
+		if (!is_glob(name) || strchr(name, '/') || folder_has_session(dir, name))
+			add_name(spec, names, name);
+		else if (!add_matching(spec, dir, name, names, error))
+			return false;
+	}
+	return true;
+}
+
+/* Every open session holds descriptors, and a week has a thousand of ten minutes. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static bool is_wanted(const Profile *profile, const Session *session)
+{
+	const Spec *spec = profile->spec;
+	SessionTimes times = session_times(session);
+
+	if (spec->hosts && !image_patterns_match(spec->hosts, session_info(session)->host, IMAGE_FILE))
+		return false;
+	if (spec->has_period && !(times.end_ns > spec->since_ns && times.start_ns <= spec->until_ns))
+		return false;
+	if (spec->has_period && !spec->sessions && session_info(session)->scope == SCOPE_SIMULATED)
+		return false;
+	for (size_t i = 0; i < profile->parts->len; i++)
+		if (g_str_equal(session_path(part_at(profile, i)->session), session_path(session)))
+			return false;
+	return true;
+}
+
+static bool open_sessions(Profile *profile, const char *dir, const GPtrArray *names, GError **error)
+{
+	g_autoptr(Progress) progress = progress_new("Opening sessions");
+
+	if (names->len > 1)
+		allow_many_files();
+	for (unsigned i = 0; i < names->len; i++) {
+		g_autoptr(GError) problem = NULL;
+		g_autoptr(Session) session = session_open(dir, names->pdata[i], &problem);
+		if (!session && !(profile->spec->has_period && !profile->spec->sessions)) {
+			g_propagate_error(error, g_steal_pointer(&problem));
+			return false;
+		}
+		if (!session) {
+			profile_warn(profile, "a session is left out: %s", problem->message);
+		} else if (is_wanted(profile, session)) {
+			Part part = { .info = session_info(session) };
+			part.session = g_steal_pointer(&session);
+			g_array_append_val(profile->parts, part);
+		}
+		progress_update(progress, i, names->len);
+	}
+	return true;
+}
+
+static bool continues_rotation(const Part *part)
+{
+	return part->info->rotated ||
+	       (part->info->scope == SCOPE_SYSTEM && g_str_equal(session_name(part->session), SESSION_CURRENT));
+}
+
+/* What was recorded by hand beside a rotating daemon would count the same time twice. */
+static void prefer_rotated(Profile *profile)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < profile->parts->len; i++)
+		any = any || part_at(profile, i)->info->rotated;
+	for (unsigned i = profile->parts->len; any && i-- > 0;) {
+		const Part *part = part_at(profile, i);
+		if (continues_rotation(part) || (part->info->scope == SCOPE_SYSTEM && !part->info->command))
+			continue;
+		profile_warn(profile, "session %s is of that period too, but was not made by --rotate and is left out",
+			     session_name(part->session));
+		g_array_remove_index(profile->parts, i);
+	}
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	uint64_t first = session_times(((const Part *)a)->session).start_ns;
+	uint64_t second = session_times(((const Part *)b)->session).start_ns;
+
+	return (first > second) - (first < second);
+}
+
+static bool refuse_none(const Spec *spec, const char *dir, GError **error)
+{
+	if (!spec->has_period)
+		return fail(error, "host: or session-exclude: leaves no session; 'thresh sessions' lists those in %s",
+			    dir);
+
+	g_autofree char *since = spec->since_ns ? moment_text(spec->since_ns) : g_strdup("the beginning");
+	g_autofree char *until = spec->until_ns < UINT64_MAX ? moment_text(spec->until_ns) : g_strdup("now");
+	return fail(error, "no session in %s was recording between %s and %s; 'thresh sessions' lists their times", dir,
+		    since, until);
+}
+
+static char *join_names(const Profile *profile)
+{
+	size_t count = profile->parts->len;
+	GString *text = g_string_new(session_name(part_at(profile, 0)->session));
+
+	if (count > MAX_NAMES_SHOWN)
+		g_string_append_printf(text, " to %s (%zu sessions)",
+				       session_name(part_at(profile, count - 1)->session), count);
+	for (size_t i = 1; count <= MAX_NAMES_SHOWN && i < count; i++)
+		g_string_append_printf(text, ", %s", session_name(part_at(profile, i)->session));
+	return g_string_free(text, FALSE);
+}
+
+bool sessions_select(Profile *profile, GError **error)
+{
+	const Spec *spec = profile->spec;
+	g_autofree char *dir = choose_folder(profile, error);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+	if (!dir || !list_names(spec, dir, names, error) || !open_sessions(profile, dir, names, error))
+		return false;
+	if (spec->has_period && !spec->sessions) {
+		prefer_rotated(profile);
+		g_array_sort(profile->parts, compare_starts);
+	}
+	if (!profile->parts->len)
+		return refuse_none(spec, dir, error);
+	profile->name = join_names(profile);
+	for (size_t i = 1; i < profile->parts->len; i++)
+		if ((part_at(profile, i)->info->scope == SCOPE_SIMULATED) != profile_is_simulated(profile))
+			return fail(error, "simulated and sampled sessions cannot be summed: %s", profile->name);
+	return true;
+}

@@ -1,0 +1,175 @@
+#include "report/query/table.h"
+
+#include <string.h>
+
+#include "report/query/group/rows.h"
+
+/* The share of an image's samples above which its lack of source lines is worth a warning. */
+#define LINES_THAT_MATTER 0.05
+
+typedef struct {
+	Grouping *grouping;
+	QualityTally *quality;
+	GPtrArray *rows; /* of one stack */
+	uint64_t stamp;
+	uint64_t *without_lines; /* samples, for each image */
+	uint64_t samples;
+} Builder;
+
+static RowEntry *own_row(Builder *builder, const ProfileSample *sample)
+{
+	Grouping *grouping = builder->grouping;
+	Profile *profile = grouping->public.profile;
+
+	if (!grouping->locates)
+		return grouping_row_of(grouping, sample, NULL);
+	if (grouping->detail == LOCATE_FUNCTION && !grouping->mask.address) {
+		const ProfileFunction *function = function_at(profile, sample->image, sample->offset);
+		quality_tally_add(builder->quality, sample, function);
+		return grouping_row_of(grouping, sample, function);
+	}
+
+	const Location *location = profile_locate(profile, sample->image, sample->offset, grouping->detail);
+	quality_tally_add(builder->quality, sample, location->function);
+	if (!location->file)
+		builder->without_lines[sample->image->id] += sample->sums.samples;
+	return grouping_row_at(grouping, sample, location);
+}
+
+static void add_sample(const ProfileSample *sample, void *data)
+{
+	Builder *builder = data;
+	Table *table = &builder->grouping->public;
+
+	builder->samples += sample->sums.samples;
+	sums_add(&table->totals[sample->event], &sample->sums);
+	sums_add(&own_row(builder, sample)->public.self[sample->event], &sample->sums);
+	if (!table->inclusive)
+		return;
+	builder->stamp++;
+	grouping_stack(builder->grouping, sample, builder->rows);
+	for (unsigned i = 0; i < builder->rows->len; i++) {
+		RowEntry *row = builder->rows->pdata[i];
+		if (row->stamp != builder->stamp)
+			sums_add(&row->public.inclusive[sample->event], &sample->sums);
+		row->stamp = builder->stamp;
+	}
+}
+
+static void warn_of_missing_lines(const Builder *builder)
+{
+	Profile *profile = builder->grouping->public.profile;
+
+	for (size_t id = 0; id < profile->images->len; id++) {
+		if ((double)builder->without_lines[id] <= LINES_THAT_MATTER * (double)builder->samples)
+			continue;
+		Resolver *resolver = profile_resolver(profile, profile_image(profile, id));
+		const char *problem = resolver ? resolver_lines_problem(resolver) : NULL;
+		if (problem && resolver_status(resolver, NULL) != NAMES_NO_FILE)
+			profile_warn(profile, "%s has no source lines: %s", profile_image(profile, id)->image.name,
+				     problem);
+	}
+}
+
+static void warn_of_folded(const Table *table)
+{
+	double folded = 0;
+
+	for (size_t i = 0; i < table->row_count; i++)
+		if (table->rows[i]->key.folded)
+			folded += table_weight(table, table->rows[i]->self);
+	if (folded > 0 && keys_have(&table->keys, KEY_THREAD))
+		profile_warn(table->profile,
+			     "exited threads with few samples were folded together (%.1f%% of the samples); "
+			     "record with --separate=thread to keep each",
+			     100 * folded / table_weight(table, table->totals));
+}
+
+static unsigned walk_flags(const Grouping *grouping)
+{
+	const RowKey *mask = &grouping->mask;
+
+	if (grouping->public.inclusive || grouping->locates)
+		return 0;
+	return mask->process || mask->cgroup || mask->program ? WALK_NO_STACKS : WALK_SUMS;
+}
+
+static bool fill(Grouping *grouping, unsigned flags, GError **error)
+{
+	Profile *profile = grouping->public.profile;
+	g_autoptr(QualityTally) quality = grouping->locates && !flags ? quality_tally_new(profile) : NULL;
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	g_autofree uint64_t *without_lines = g_new0(uint64_t, profile->images->len);
+	Builder builder = { .grouping = grouping, .quality = quality, .rows = rows, .without_lines = without_lines };
+
+	if (!walk_samples(profile, flags | walk_flags(grouping), add_sample, &builder, error))
+		return false;
+	quality_tally_finish(quality);
+	if (grouping->mask.file)
+		warn_of_missing_lines(&builder);
+	return true;
+}
+
+/* A call's cost covers whatever it reaches, so it is worked out with nothing left out and then copied. */
+static bool add_arcs(Grouping *grouping, GError **error)
+{
+	Table *table = &grouping->public;
+
+	if (!filters_leave_out(table->profile)) {
+		arcs_add_inclusive(grouping);
+		return true;
+	}
+	grouping->whole = grouping_new(table->profile, &table->keys, true);
+	if (!fill(grouping->whole, WALK_UNFILTERED, error))
+		return false;
+	arcs_add_inclusive(grouping->whole);
+	labels_assign(grouping->whole);
+	table->inclusive_totals = grouping->whole->public.totals;
+	for (unsigned i = 0; i < grouping->entries->len; i++) {
+		Row *row = grouping->entries->pdata[i];
+		const Row *whole = table_find(&grouping->whole->public, &row->key);
+		if (whole) {
+			memcpy(row->inclusive, whole->inclusive, table->profile->events->len * sizeof(SampleSums));
+			row->calls = whole->calls;
+			row->in_cycle = whole->in_cycle;
+		}
+	}
+	return true;
+}
+
+Table *table_build(Profile *profile, const KeyList *keys, TableKind kind, GError **error)
+{
+	bool inclusive = kind == TABLE_INCLUSIVE && (profile_has_stacks(profile) || profile_has_arcs(profile));
+	Grouping *grouping = grouping_new(profile, keys, inclusive);
+	g_autoptr(Table) table = &grouping->public;
+
+	if (!fill(grouping, 0, error) || (inclusive && profile_has_arcs(profile) && !add_arcs(grouping, error)))
+		return NULL;
+	labels_assign(grouping);
+	table->row_count = grouping->entries->len;
+	table->rows = g_memdup2(grouping->entries->pdata, table->row_count * sizeof(Row *));
+	table_sort(table, "samples", false, NULL);
+	warn_of_folded(table);
+	return g_steal_pointer(&table);
+}
+
+double sums_percent(const SampleSums *part, const SampleSums *whole)
+{
+	if (whole->period)
+		return 100.0 * (double)part->period / (double)whole->period;
+	return whole->samples ? 100.0 * (double)part->samples / (double)whole->samples : 0;
+}
+
+double table_weight(const Table *table, const SampleSums *sums)
+{
+	double weight = 0;
+
+	for (size_t i = 0; i < table->profile->events->len; i++) {
+		const SampleSums *total = &table->totals[i];
+		if (total->period && total->samples)
+			weight += (double)sums[i].period / ((double)total->period / (double)total->samples);
+		else
+			weight += (double)sums[i].samples;
+	}
+	return weight;
+}
