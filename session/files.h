@@ -16,8 +16,13 @@ int files_create(int parent, const char *name);      /* a new one for appending,
 GBytes *files_read(int parent, const char *name);
 GBytes *files_read_fd(int fd);
 
-/* Writes NAME.new and renames it, with no sync. */
+/* Writes NAME.new and renames it, with no sync. The second returns a descriptor for appending, or -1. */
+#define FILES_DRAFT_SUFFIX ".new"
 bool files_replace(int parent, const char *name, const void *data, size_t size);
+int files_publish(int parent, const char *name, const void *data, size_t size);
+
+bool files_exist(int parent, const char *name);
+bool files_is_folder(int parent, const char *name);
 
 /* The names in a folder, sorted, or NULL. */
 GStrv files_list(int folder);
@@ -25,5 +30,11 @@ GStrv files_list(int folder);
 /* Removes a file, or a folder and all that is in it. One that is not there is no failure. */
 bool files_remove(int parent, const char *name);
 
+/* The same, to tidy up after a failure: it keeps errno. */
+void files_discard(int parent, const char *name);
+
 /* The bytes of disk that a file takes, or a folder and all that is in it. */
 uint64_t files_disk_size(int parent, const char *name);
+
+/* Makes a folder's entries durable, where its file system has a way. */
+bool files_sync_folder(int folder);

@@ -15,12 +15,20 @@ typedef enum {
 	KEPT_DEBUG, /* a separate debug file, from an archive */
 } KeptKind;
 
+#define IMAGE_STORE_DEFAULT_CAP (UINT64_C(4) << 30)
+
 /* Touches nothing on disk. A cap of zero bytes means the default. */
 ImageStore *image_store_new(const char *dir, uint64_t cap);
+
+/* For finding only: it looks among the images that came with that session in an archive, and then in DIR. */
+ImageStore *image_store_new_for_session(const char *dir, const char *session_path);
 
 /* Accepts NULL. */
 void image_store_free(ImageStore *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImageStore, image_store_free)
+
+/* "IDENTITY.elf", or NULL for an identity that is not valid. */
+char *image_store_entry_name(const char *identity, KeptKind kind);
 
 /* The path of the kept file, or NULL. */
 char *image_store_find(ImageStore *store, const char *identity, KeptKind kind);

@@ -56,3 +56,7 @@ bool block_next(BlockReader *reader, Block *block);
 
 /* After the last block: whether this was all of a file that is written once and closed by BLOCK_END. */
 bool block_reader_whole(const BlockReader *reader);
+
+/* These take NULL, for a file that could not be read, as one with no blocks. */
+BlockReader block_reader_of(GBytes *bytes);
+bool blocks_are_whole(GBytes *bytes);

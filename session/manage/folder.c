@@ -1,0 +1,241 @@
+#include "session/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libutil/clock.h"
+#include "libutil/error.h"
+#include "libutil/fd.h"
+#include "libutil/text.h"
+#include "session/files.h"
+#include "session/format/layout.h"
+#include "session/locks.h"
+#include "session/manage/private.h"
+
+#define PREFIX_REMOVED ".removed-"
+#define LONGEST_NAME 200
+#define READER_PATIENCE_MS 1000
+
+/* A draft has no writer for a moment before it is renamed. */
+#define DRAFT_GRACE_SECONDS 600
+
+/* The DIR that was asked for, or NULL. A shell leaves the ~ of --session-dir=~/x as it is. */
+static char *chosen_dir(const char *given)
+{
+	const char *dir = given && *given ? given : g_getenv("THRESH_SESSION_DIR");
+
+	if (!dir || !*dir)
+		return NULL;
+	if (dir[0] == '~' && (!dir[1] || dir[1] == '/'))
+		return g_canonicalize_filename(dir + 1 + strspn(dir + 1, "/"), g_get_home_dir());
+	return g_canonicalize_filename(dir, NULL);
+}
+
+static char *own_dir(void)
+{
+	return geteuid() == 0 ? g_strdup(SESSION_SYSTEM_DIR) : g_canonicalize_filename("thresh", g_get_user_data_dir());
+}
+
+char *folder_for_writing(const char *given)
+{
+	char *chosen = chosen_dir(given);
+
+	return chosen ? chosen : own_dir();
+}
+
+/* When a session was last written; zero if there is none that we can read. */
+static uint64_t written_at(const char *dir, const char *name)
+{
+	g_autofree char *path = g_build_filename(dir, FOLDER_SAMPLES, name, NULL);
+	g_autofree char *journal = g_build_filename(path, FILE_JOURNAL, NULL);
+	struct stat status;
+
+	return stat(journal, &status) == 0 || stat(path, &status) == 0 ? timespec_ns(status.st_mtim) : 0;
+}
+
+char *folder_for_reading(const char *given, const char *name, char **note)
+{
+	char *chosen = chosen_dir(given);
+
+	*note = NULL;
+	if (chosen || geteuid() == 0)
+		return chosen ? chosen : own_dir();
+
+	g_autofree char *own = own_dir();
+	uint64_t own_time = written_at(own, name ? name : SESSION_CURRENT);
+	uint64_t system_time = written_at(SESSION_SYSTEM_DIR, name ? name : SESSION_CURRENT);
+	/* With that session in neither, an error or a listing should speak of a folder that is there. */
+	bool system = system_time > own_time ||
+		      (!own_time && !written_at(own, ".") && g_file_test(SESSION_SYSTEM_DIR, G_FILE_TEST_IS_DIR));
+
+	if (own_time && system_time)
+		*note = g_strdup_printf("reading %s, whose session is newer than the one in %s",
+					system ? SESSION_SYSTEM_DIR : own, system ? own : SESSION_SYSTEM_DIR);
+	else if (own_time || system_time)
+		*note = g_strdup_printf("reading %s", system ? SESSION_SYSTEM_DIR : own);
+	return system ? g_strdup(SESSION_SYSTEM_DIR) : g_steal_pointer(&own);
+}
+
+static const char *fault_in_name(const char *name)
+{
+	g_autofree char *printable = text_printable(name);
+
+	if (!*name)
+		return "it is empty";
+	if (strchr(name, '/'))
+		return "it has a '/' (to keep sessions in another folder, give --session-dir)";
+	if (strchr(name, ','))
+		return "it has a ',', which separates the names in a list";
+	if (*name == '.' || *name == '-')
+		return "it starts with '.' or '-'";
+	if (strlen(name) > LONGEST_NAME)
+		return "it is over " G_STRINGIFY(LONGEST_NAME) " bytes long";
+	return strcmp(printable, name) != 0 ? "it has a control character or is not UTF-8" : NULL;
+}
+
+bool folder_check_name(const char *name, GError **error)
+{
+	const char *fault = fault_in_name(name);
+
+	return !fault || fail_usage(error, "'%.80s' cannot be a session's name: %s; use a plain name such as 'before'",
+				    name, fault);
+}
+
+static bool fail_as_taken(const char *dir, const char *name, GError **error)
+{
+	return fail(error,
+		    "a session named '%s' already exists in %s; choose another name, or remove it with "
+		    "'thresh sessions --remove %s'",
+		    name, dir, name);
+}
+
+bool folder_check_new_name(const char *dir, const char *name, GError **error)
+{
+	if (!folder_check_name(name, error))
+		return false;
+	if (strcmp(name, SESSION_CURRENT) == 0)
+		return fail_usage(error, "'%s' is the name of the live session; choose another name", name);
+	return !folder_has_session(dir, name) || fail_as_taken(dir, name, error);
+}
+
+bool folder_has_session(const char *dir, const char *name)
+{
+	g_autofree char *path = g_build_filename(dir, FOLDER_SAMPLES, name, NULL);
+
+	return files_exist(AT_FDCWD, path);
+}
+
+static int open_samples_to_read(const char *dir)
+{
+	g_autofree char *path = g_build_filename(dir, FOLDER_SAMPLES, NULL);
+
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+GStrv folder_list(const char *dir, GError **error)
+{
+	auto_fd int samples = open_samples_to_read(dir);
+	g_auto(GStrv) names = samples < 0 ? NULL : files_list(samples);
+	g_autoptr(GStrvBuilder) sessions = g_strv_builder_new();
+
+	if (!names && errno != ENOENT) {
+		error_set(error, THRESH_ERROR_FAILED, "cannot list the sessions in %s: %s%s", dir, g_strerror(errno),
+			  errno == EACCES ? "; they are private to whoever recorded them, so use sudo" : "");
+		return NULL;
+	}
+	for (char **name = names; name && *name; name++)
+		if (!fault_in_name(*name) && files_is_folder(samples, *name))
+			g_strv_builder_add(sessions, *name);
+	return g_strv_builder_end(sessions);
+}
+
+uint64_t folder_session_size(const char *dir, const char *name)
+{
+	auto_fd int samples = open_samples_to_read(dir);
+
+	return samples < 0 ? 0 : files_disk_size(samples, name);
+}
+
+static char *hidden_name(const char *prefix)
+{
+	return g_strdup_printf("%s%d-%08x", prefix, getpid(), g_random_int());
+}
+
+char *folder_draft_name(void)
+{
+	return hidden_name(PREFIX_DRAFT);
+}
+
+static bool is_abandoned(int samples, const char *name)
+{
+	if (!g_str_has_prefix(name, PREFIX_DRAFT))
+		return g_str_has_prefix(name, PREFIX_REMOVED);
+
+	auto_fd int folder = files_open_folder(samples, name);
+	struct stat status;
+	return folder >= 0 && fstat(folder, &status) == 0 && time(NULL) - status.st_mtime > DRAFT_GRACE_SECONDS &&
+	       !lock_has_writer(folder);
+}
+
+static void sweep(int samples)
+{
+	g_auto(GStrv) names = files_list(samples);
+
+	for (char **name = names; name && *name; name++)
+		if (is_abandoned(samples, *name))
+			files_remove(samples, *name);
+}
+
+static bool rename_to_new(int samples, const char *from, const char *to)
+{
+	if (renameat2(samples, from, samples, to, RENAME_NOREPLACE) == 0)
+		return true;
+	/* Where that flag is unknown, a plain rename still refuses to replace a folder that holds anything. */
+	return errno == EINVAL && renameat(samples, from, samples, to) == 0;
+}
+
+bool folder_rename(const char *dir, const char *from, const char *to, GError **error)
+{
+	if (!private_check_name_or_draft(from, error) || !private_check_name_or_draft(to, error))
+		return false;
+	if (!folder_has_session(dir, from) && errno == ENOENT)
+		return fail(error, "there is no session '%s' in %s; 'thresh sessions' lists them", from, dir);
+
+	auto_fd int samples = private_open_part(dir, FOLDER_SAMPLES, false, error);
+	if (samples < 0)
+		return false;
+	if (!rename_to_new(samples, from, to) || !files_sync_folder(samples))
+		return errno == EEXIST || errno == ENOTEMPTY ? fail_as_taken(dir, to, error) : private_fail(dir, error);
+	sweep(samples);
+	return true;
+}
+
+bool folder_remove(const char *dir, const char *name, GError **error)
+{
+	if (!private_check_name_or_draft(name, error))
+		return false;
+	if (!folder_has_session(dir, name) && errno == ENOENT)
+		return true;
+
+	auto_fd int samples = private_open_part(dir, FOLDER_SAMPLES, false, error);
+	if (samples < 0)
+		return false;
+
+	auto_fd int folder = files_open_folder(samples, name);
+	if (folder >= 0 && !lock_for_writing(folder))
+		return fail(error,
+			    "the session '%s' in %s is being written; end that recording first, or for the daemon's "
+			    "use 'thresh ctl --reset'",
+			    name, dir);
+
+	g_autofree char *hidden = hidden_name(PREFIX_REMOVED);
+	if (renameat(samples, name, samples, hidden) < 0)
+		return errno == ENOENT || private_fail(dir, error);
+	if (folder >= 0)
+		lock_out_readers(folder, READER_PATIENCE_MS);
+	sweep(samples);
+	return true;
+}

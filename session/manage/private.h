@@ -1,0 +1,15 @@
+/* Reaching the folders in DIR safely, for a process that may be root where other users can write. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define PREFIX_DRAFT ".draft-"
+
+/* Returns a descriptor of DIR/PART, or -1 with errno set too. With `make`, makes both, private, if need be. */
+int private_open_part(const char *dir, const char *part, bool make, GError **error);
+
+/* The error for errno from writing at path, with its remedy. Always false. */
+bool private_fail(const char *path, GError **error);
+
+bool private_check_name_or_draft(const char *name, GError **error);

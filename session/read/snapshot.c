@@ -1,0 +1,320 @@
+#include "session/read/snapshot.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "libutil/error.h"
+#include "libutil/fd.h"
+#include "session/files.h"
+#include "session/format/arcs.h"
+#include "session/format/layout.h"
+#include "session/format/manifest.h"
+#include "session/format/samples.h"
+#include "session/locks.h"
+#include "session/read/pairs.h"
+
+static int compare_files(const void *a, const void *b, G_GNUC_UNUSED void *data)
+{
+	return strcmp(a, b);
+}
+
+static Snapshot *snapshot_new(int folder)
+{
+	Snapshot *snapshot = g_new0(Snapshot, 1);
+
+	snapshot->folder = folder;
+	snapshot->stage = -1;
+	snapshot->tables = tables_new();
+	snapshot->journals = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	snapshot->sample_chunks = g_array_new(false, false, sizeof(Chunk));
+	snapshot->frame_chunks = g_array_new(false, false, sizeof(Chunk));
+	snapshot->arc_chunks = g_array_new(false, false, sizeof(Chunk));
+	snapshot->index = g_array_new(false, false, sizeof(IndexEntry));
+	snapshot->pairs = g_array_new(false, false, sizeof(Pair));
+	snapshot->image_folders = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	snapshot->damage = g_tree_new_full(compare_files, NULL, g_free, NULL);
+	return snapshot;
+}
+
+void snapshot_free(Snapshot *snapshot)
+{
+	int cause = errno;
+
+	if (!snapshot)
+		return;
+	fd_clear(&snapshot->stage);
+	tables_free(snapshot->tables);
+	g_ptr_array_unref(snapshot->journals);
+	g_free(snapshot->sealed_name);
+	g_array_unref(snapshot->sample_chunks);
+	g_array_unref(snapshot->frame_chunks);
+	g_array_unref(snapshot->arc_chunks);
+	g_array_unref(snapshot->index);
+	g_array_unref(snapshot->pairs);
+	g_hash_table_unref(snapshot->image_folders);
+	g_tree_unref(snapshot->damage);
+	g_free(snapshot);
+	errno = cause;
+}
+
+void snapshot_note_damage(Snapshot *snapshot, const char *file, int cause)
+{
+	if (!g_tree_lookup_node(snapshot->damage, file))
+		g_tree_insert(snapshot->damage, g_strdup(file), GINT_TO_POINTER(cause));
+}
+
+int snapshot_passing_failure(const Snapshot *snapshot)
+{
+	for (GTreeNode *node = g_tree_node_first(snapshot->damage); node; node = g_tree_node_next(node)) {
+		int cause = GPOINTER_TO_INT(g_tree_node_value(node));
+		if (cause && cause != ENOENT && cause != ELOOP && cause != ENOTDIR && cause != EINVAL)
+			return cause;
+	}
+	return 0;
+}
+
+/* A file only ever moves from the stage to its place, so looking in that order cannot miss it. */
+int snapshot_open(const Snapshot *snapshot, const char *file)
+{
+	if (snapshot->stage >= 0) {
+		g_autofree char *flat = g_strdelimit(g_strdup(file), "/", STAGE_SEPARATOR);
+		int fd = files_open(snapshot->stage, flat);
+		if (fd >= 0 || errno != ENOENT)
+			return fd;
+	}
+
+	const char *slash = strchr(file, '/');
+	if (!slash)
+		return files_open(snapshot->folder, file);
+
+	g_autofree char *name = g_strndup(file, (size_t)(slash - file));
+	auto_fd int parent = files_open_folder(snapshot->folder, name);
+	return parent < 0 ? -1 : files_open(parent, slash + 1);
+}
+
+GBytes *snapshot_read(Snapshot *snapshot, const char *file)
+{
+	auto_fd int fd = snapshot_open(snapshot, file);
+	GBytes *bytes = fd < 0 ? NULL : files_read_fd(fd);
+
+	if (!bytes)
+		snapshot_note_damage(snapshot, file, errno);
+	return bytes;
+}
+
+static void read_tables(Snapshot *snapshot)
+{
+	if (!snapshot->tables->state.generation && !files_exist(snapshot->folder, FILE_TABLES))
+		return;
+
+	g_autoptr(GBytes) bytes = snapshot_read(snapshot, FILE_TABLES);
+	BlockReader reader = block_reader_of(bytes);
+	bool sound = true;
+	for (Block block; block_next(&reader, &block);)
+		sound &= tables_read(snapshot->tables, &block);
+	if (!sound || !block_reader_whole(&reader))
+		snapshot_note_damage(snapshot, FILE_TABLES, 0);
+	snapshot->empty = false;
+}
+
+static bool take_journal_block(Snapshot *snapshot, const Block *block, const char *file)
+{
+	Chunk chunk = { .payload = block->payload, .file = file };
+	SampleKey key;
+
+	switch (block->kind) {
+	case BLOCK_SAMPLES:
+		if (!sample_block_key(block->payload, &key))
+			return false;
+		chunk.image = key.image;
+		chunk.cpu = key.cpu;
+		g_array_append_val(snapshot->sample_chunks, chunk);
+		snapshot->tables->state.events = MAX(snapshot->tables->state.events, key.event + 1);
+		return true;
+	case BLOCK_FRAMES:
+		g_array_append_val(snapshot->frame_chunks, chunk);
+		tables_raise_state(snapshot->tables,
+				   (SessionState){ .stack_limit = frame_block_limit(block->payload) });
+		return true;
+	case BLOCK_ARCS:
+		g_array_append_val(snapshot->arc_chunks, chunk);
+		return true;
+	default:
+		return tables_read(snapshot->tables, block);
+	}
+}
+
+/* fd is -1, with `cause`, if it could not be opened. */
+static BlockReader read_journal(Snapshot *snapshot, const char *file, int fd, int cause, bool growing)
+{
+	GBytes *bytes = fd < 0 ? NULL : files_read_fd(fd);
+	BlockReader reader = block_reader_of(bytes);
+	bool sound = true;
+
+	if (!bytes) {
+		if (fd >= 0 || cause != ENOENT)
+			snapshot_note_damage(snapshot, file, fd < 0 ? cause : errno);
+		return reader;
+	}
+	g_ptr_array_add(snapshot->journals, bytes);
+	for (Block block; block_next(&reader, &block);)
+		sound &= take_journal_block(snapshot, &block, file);
+	if (!sound || reader.damaged || !reader.sound_size || (reader.torn && !growing))
+		snapshot_note_damage(snapshot, file, 0);
+	snapshot->empty = false;
+	return reader;
+}
+
+static bool same_file(int a, int b)
+{
+	struct stat first, second;
+
+	return a >= 0 && b >= 0 && fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_ino == second.st_ino;
+}
+
+/* The writer may seal the journal at any moment: opening that one first, we get it under one name or both. */
+static void read_journals(Snapshot *snapshot, bool sealed_only)
+{
+	auto_fd int open = sealed_only ? -1 : files_open(snapshot->folder, FILE_JOURNAL);
+	int open_cause = sealed_only ? ENOENT : errno;
+	auto_fd int sealed = files_open(snapshot->folder, snapshot->sealed_name);
+
+	snapshot->has_sealed = sealed >= 0;
+	read_journal(snapshot, snapshot->sealed_name, sealed, errno, false);
+	if (!same_file(open, sealed)) {
+		BlockReader reader = read_journal(snapshot, FILE_JOURNAL, open, open_cause, snapshot->live);
+		snapshot->journal_size = reader.sound_size;
+		snapshot->journal_torn = reader.torn;
+	}
+}
+
+/* Returns the version. */
+static uint64_t read_manifest(Snapshot *snapshot)
+{
+	g_autoptr(GBytes) bytes = files_read(snapshot->folder, FILE_MANIFEST);
+	int cause = bytes ? 0 : errno;
+	bool sound = false;
+	uint64_t version = manifest_read(bytes, snapshot->tables, &sound);
+
+	snapshot->empty = cause == ENOENT;
+	if (!sound)
+		snapshot_note_damage(snapshot, FILE_MANIFEST, cause);
+	return version;
+}
+
+/* `folding` is the generation that a fold is making, or zero. */
+static bool read_rest(Snapshot *snapshot, uint64_t folding)
+{
+	Tables *tables = snapshot->tables;
+	bool had_manifest = !snapshot->empty;
+
+	read_tables(snapshot);
+	if (folding)
+		tables->state.generation = folding - 1;
+	snapshot->folded = tables->state;
+	snapshot->sealed_name = layout_numbered(PREFIX_SEALED, tables->state.generation + 1);
+
+	g_autofree char *stage = layout_numbered(PREFIX_STAGE, tables->state.generation);
+	snapshot->stage = files_open_folder(snapshot->folder, stage);
+	if (snapshot->stage < 0 && errno != ENOENT)
+		snapshot_note_damage(snapshot, stage, errno);
+	read_journals(snapshot, folding != 0);
+	if (!had_manifest && (snapshot->empty || files_exist(snapshot->folder, FILE_MANIFEST)))
+		g_tree_remove(snapshot->damage, FILE_MANIFEST); /* the session is only now being made */
+	if (!pairs_find(snapshot))
+		return false;
+
+	tables->state.generation = snapshot->folded.generation;
+	if (!tables->description)
+		tables_set_description(tables, description_new(NULL));
+	description_pad_events(tables->description, (uint32_t)tables->state.events);
+	return true;
+}
+
+Snapshot *snapshot_take(int folder, const char *path, GError **error)
+{
+	g_autoptr(Snapshot) snapshot = snapshot_new(folder);
+	uint64_t version = read_manifest(snapshot);
+
+	if (version > FORMAT_VERSION) {
+		error_set(error, THRESH_ERROR_FAILED,
+			  "%s/%s says that the session is in format version %" PRIu64
+			  ", and this thresh knows only version %d; use a newer thresh",
+			  path, FILE_MANIFEST, version, FORMAT_VERSION);
+		return NULL;
+	}
+	snapshot->live = lock_has_writer(folder);
+	if (!read_rest(snapshot, 0)) {
+		error_set_errno(error, "cannot read %s", path);
+		return NULL;
+	}
+	return g_steal_pointer(&snapshot);
+}
+
+Snapshot *snapshot_take_for_fold(int folder, uint64_t generation)
+{
+	g_autoptr(Snapshot) snapshot = snapshot_new(folder);
+
+	read_manifest(snapshot);
+	return read_rest(snapshot, generation) ? g_steal_pointer(&snapshot) : NULL;
+}
+
+char *snapshot_pair_file(const Snapshot *snapshot, const Pair *pair)
+{
+	const char *known = g_hash_table_lookup(snapshot->image_folders, GUINT_TO_POINTER(pair->image));
+	const StoredImage *stored = tables_image(snapshot->tables, pair->image);
+	g_autofree char *made = known ? NULL : layout_image_folder(stored ? stored->image.name : "", pair->image);
+	g_autofree char *file = layout_sample_file(pair->cpu);
+
+	return g_strconcat(known ? known : made, "/", file, NULL);
+}
+
+GBytes *snapshot_read_stacks(Snapshot *snapshot)
+{
+	if (!snapshot->folded.generation || snapshot->folded.stack_limit <= STACK_FIRST_FRAME)
+		return NULL;
+
+	GBytes *bytes = snapshot_read(snapshot, FILE_STACKS);
+	if (!blocks_are_whole(bytes))
+		snapshot_note_damage(snapshot, FILE_STACKS, 0);
+	return bytes;
+}
+
+FrameList snapshot_frames(Snapshot *snapshot, GBytes *stacks)
+{
+	FrameList list = { .limit = (uint32_t)snapshot->tables->state.stack_limit };
+	BlockReader reader = block_reader_of(stacks);
+
+	list.frames = g_new0(StackFrame, list.limit);
+	for (Block block; block_next(&reader, &block);)
+		if (block.kind == BLOCK_FRAMES && !frames_read(&list, block.payload))
+			snapshot_note_damage(snapshot, FILE_STACKS, 0);
+	for (guint i = 0; i < snapshot->frame_chunks->len; i++) {
+		const Chunk *chunk = &g_array_index(snapshot->frame_chunks, Chunk, i);
+		if (!frames_read(&list, chunk->payload))
+			snapshot_note_damage(snapshot, chunk->file, 0);
+	}
+	return list;
+}
+
+GArray *snapshot_arcs(Snapshot *snapshot)
+{
+	GArray *arcs = g_array_new(false, false, sizeof(CallArc));
+
+	if (snapshot->folded.arcs) {
+		g_autoptr(GBytes) bytes = snapshot_read(snapshot, FILE_ARCS);
+		BlockReader reader = block_reader_of(bytes);
+		bool sound = true;
+		for (Block block; block_next(&reader, &block);)
+			sound &= block.kind != BLOCK_ARCS || arcs_read(arcs, block.payload);
+		if (!sound || !block_reader_whole(&reader))
+			snapshot_note_damage(snapshot, FILE_ARCS, 0);
+	}
+	for (guint i = 0; i < snapshot->arc_chunks->len; i++) {
+		const Chunk *chunk = &g_array_index(snapshot->arc_chunks, Chunk, i);
+		if (!arcs_read(arcs, chunk->payload))
+			snapshot_note_damage(snapshot, chunk->file, 0);
+	}
+	return arcs;
+}

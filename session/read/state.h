@@ -1,0 +1,26 @@
+/* What the files that implement reader.h share. */
+#pragma once
+
+#include "session/read/snapshot.h"
+#include "session/reader.h"
+
+struct session {
+	char *name;
+	char *path;
+	int folder;
+	Snapshot *snapshot;
+	ImageStore *store;
+	SessionInfo info;
+	char *origin;
+	const char *stalled; /* why its writer could not write, or NULL */
+
+	GPtrArray *images;  /* of StoredImage, borrowed, or NULL for one that was lost */
+	GPtrArray *threads; /* of StoredThread, borrowed; a last one, which stands for any that was lost, is implied */
+	GHashTable *thread_ids; /* stored id to one more than ours */
+	GArray *totals;         /* of CounterTotals */
+	GArray *arcs;           /* of CallArc */
+	GBytes *stacks;         /* until `frames` is made from it */
+	FrameList frames;
+	GPtrArray *warnings;
+	GStringChunk *warning_texts;
+};

@@ -1,0 +1,18 @@
+/* Gives each distinct frame one id. */
+#pragma once
+
+#include "session/format/frames.h"
+
+typedef struct {
+	FrameList list;
+	uint32_t capacity;
+	uint32_t *slots; /* ids, or zero */
+	uint32_t slot_mask;
+} FrameTable;
+
+/* Takes the list. */
+void frame_table_init(FrameTable *table, FrameList list);
+void frame_table_clear(FrameTable *table);
+
+/* STACK_CUT once the format has no more ids. */
+uint32_t frame_table_id(FrameTable *table, StackFrame frame);
