@@ -33,6 +33,9 @@ bool folder_check_new_name(const char *dir, const char *name, GError **error);
 
 bool folder_has_session(const char *dir, const char *name);
 
+/* Whether a writer has it open, in this process or another. */
+bool folder_is_being_written(const char *dir, const char *name);
+
 /* The sessions' names, sorted. A DIR that does not exist has none. */
 GStrv folder_list(const char *dir, GError **error);
 

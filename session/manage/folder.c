@@ -135,6 +135,14 @@ static int open_samples_to_read(const char *dir)
 	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+bool folder_is_being_written(const char *dir, const char *name)
+{
+	auto_fd int samples = open_samples_to_read(dir);
+	auto_fd int folder = samples < 0 ? -1 : files_open_folder(samples, name);
+
+	return folder >= 0 && lock_has_writer(folder);
+}
+
 GStrv folder_list(const char *dir, GError **error)
 {
 	auto_fd int samples = open_samples_to_read(dir);

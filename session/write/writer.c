@@ -90,6 +90,25 @@ static void note_last_writer(SessionWriter *writer, const Snapshot *snapshot)
 				    "an earlier run could not write its last samples, as when the disk is full");
 }
 
+/* Sums over real and simulated counts, or over two machines under one name, would mean nothing. */
+static bool check_same_origin(const SessionWriter *writer, const Snapshot *snapshot, const SessionInfo *info,
+			      GError **error)
+{
+	const SessionInfo *old = &snapshot->tables->description->info;
+	bool imported = old->imported_from || files_exist(writer->folder, FILE_ORIGIN);
+
+	if (!snapshot->pairs->len || (!imported && (old->scope == SCOPE_SIMULATED) == (info->scope == SCOPE_SIMULATED)))
+		return true;
+	return fail(
+		error,
+		"%s holds %s samples, to which these cannot be added; keep it with 'thresh ctl --save NAME' or drop "
+		"it with 'thresh ctl --reset'",
+		writer->path,
+		imported                        ? "imported"
+		: old->scope == SCOPE_SIMULATED ? "simulated"
+						: "real");
+}
+
 SessionWriter *session_writer_open(const char *dir, const char *name, const SessionInfo *info, GError **error)
 {
 	if (!private_check_name_or_draft(name, error))
@@ -102,7 +121,7 @@ SessionWriter *session_writer_open(const char *dir, const char *name, const Sess
 	writer->folder = -1;
 
 	g_autoptr(Snapshot) snapshot = open_folder(writer, error) ? attach(writer, error) : NULL;
-	if (!snapshot)
+	if (!snapshot || !check_same_origin(writer, snapshot, info, error))
 		return NULL;
 	pending_init(writer, snapshot);
 	session_writer_set_info(writer, info);
