@@ -1,0 +1,29 @@
+/* A look through /proc at a thread that is blocked. It stands in where no tracepoint saw the wait begin: the thread
+ * blocked before recording did, the limit on stack copies was reached, or there is no root. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct {
+	int32_t pid;
+	int32_t tid;
+	uint64_t since; /* when the look began and ended */
+	uint64_t until;
+	char *functions; /* the kernel's that it is in, innermost first and one a line; or NULL */
+
+	/* No other register can be had, so a caller that needs the frame pointer may end the unwinding. */
+	uint64_t sp;
+	uint64_t pc;
+	uint8_t *stack;
+	size_t stack_size; /* zero without a copy */
+} Glance;
+
+/* NULL unless the thread is blocked. Copies up to stack_bytes of its stack. */
+Glance *glance_at(int32_t pid, int32_t tid, size_t stack_bytes);
+
+/* Accepts NULL. */
+void glance_free(Glance *glance);
+
+/* The stack pointer and the program counter as a sample_regs_user, which has them in that order. */
+uint64_t glance_regs_mask(void);

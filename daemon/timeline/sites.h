@@ -1,0 +1,33 @@
+/* Stacks as the session stores them. The pipeline does the work; a kernel stack that was seen before costs one probe
+ * of a hash table, which is what lets every switch and wakeup have one. */
+#pragma once
+
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/timeline/glance.h"
+#include "session/timeline/event.h"
+
+typedef struct sites Sites;
+
+/* A call chain of kernel frames. It lives as long as the Sites. */
+typedef struct kernel_chain KernelChain;
+
+Sites *sites_new(Pipeline *pipeline);
+
+/* Accepts NULL. */
+void sites_free(Sites *sites);
+
+/* The tap passes on the key of each traced sample. */
+void sites_take_key(Sites *sites, const SampleKey *key);
+
+/* Resolves chains anew, as another module may lie at their addresses by now, or another session be open. */
+void sites_refresh(Sites *sites);
+
+/* Adds nothing to the session yet. NULL if the sample has no chain, or there are too many distinct ones. */
+KernelChain *sites_chain(Sites *sites, const RecordSample *sample);
+
+StoredSite site_of_key(const SampleKey *key);
+StoredSite site_of_record(Sites *sites, const Record *record);
+
+/* In both of these the chain may be NULL. */
+StoredSite site_of_chain(Sites *sites, KernelChain *chain, uint64_t time);
+StoredSite site_of_glance(Sites *sites, const KernelChain *chain, const Glance *glance);
