@@ -111,7 +111,7 @@ static void on_settle(void *data, uint64_t time)
 		return;
 	recorder->chores_done = time;
 	for (unsigned i = 0; i < recorder->feeds->len; i++) {
-		Feed *feed = recorder->feeds->pdata[i];
+		TraceFeed *feed = recorder->feeds->pdata[i];
 		if (feed->settle)
 			feed->settle(feed, time);
 	}
@@ -121,7 +121,7 @@ static void on_settle(void *data, uint64_t time)
 static void close_chunk(TimelineRecorder *recorder, uint64_t time)
 {
 	for (unsigned i = 0; i < recorder->feeds->len; i++) {
-		Feed *feed = recorder->feeds->pdata[i];
+		TraceFeed *feed = recorder->feeds->pdata[i];
 		if (feed->before_flush)
 			feed->before_flush(feed, time);
 	}
@@ -162,14 +162,14 @@ static void on_session(void *data, SessionWriter *session)
 	sites_refresh(recorder->context.sites);
 	queue_each(recorder->context.queue, drop_session_ids);
 	for (unsigned i = 0; i < recorder->feeds->len; i++) {
-		Feed *feed = recorder->feeds->pdata[i];
+		TraceFeed *feed = recorder->feeds->pdata[i];
 		if (feed->new_session)
 			feed->new_session(feed);
 	}
 	scribe_begin(recorder->scribe, recorder->writer, recorder->settled);
 }
 
-static bool keep(TimelineRecorder *recorder, Feed *feed)
+static bool keep(TimelineRecorder *recorder, TraceFeed *feed)
 {
 	if (feed)
 		g_ptr_array_add(recorder->feeds, feed);
@@ -250,7 +250,7 @@ TimelineRecorder *timeline_recorder_new(const TimelineOptions *options, const Ti
 		.system_wide = scope->targets[0].kind == TARGET_SYSTEM,
 		.stack_bytes = scope->stack_bytes,
 	};
-	recorder->feeds = g_ptr_array_new_with_free_func((GDestroyNotify)feed_free);
+	recorder->feeds = g_ptr_array_new_with_free_func((GDestroyNotify)trace_feed_free);
 	recorder->scribe = scribe_new(pipeline, recorder->context.roster, recorder->context.sites);
 	recorder->max_bytes = options->max_bytes;
 	recorder->stacks = scope->stacks;

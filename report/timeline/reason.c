@@ -1,7 +1,6 @@
 #include "report/timeline/reason.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* Globs, since kernels rename their functions and compilers add suffixes. */
 typedef struct {
@@ -75,6 +74,15 @@ static bool matches(const char *const *globs, const char *name)
 		if (g_pattern_match_simple(*globs, name))
 			return true;
 	return false;
+}
+
+bool is_way_to_sleep(const char *name)
+{
+	static const char *const ways[] = { "*schedule*", "*wait_woken",   "*wait_for_com*",
+					    "*bit_wait*", "*wait_on_bit*", "[socket]",
+					    NULL };
+
+	return matches(ways, name);
 }
 
 static WaitReason innermost_match(const Rule *rules, const char *const *names, size_t count)

@@ -1,6 +1,7 @@
 /* Why a thread waited and what woke it, told from the names of the kernel functions on the two stacks. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum {
@@ -29,6 +30,9 @@ const char *wait_reason_name(WaitReason reason);
 
 /* "thread", "timer" or "interrupt"; NULL for WAKER_UNKNOWN. */
 const char *waker_kind_name(WakerKind kind);
+
+/* Whether the kernel function is one that all kinds of waits pass through. */
+bool is_way_to_sleep(const char *name);
 
 /* In each of these, names are kernel functions, innermost first. */
 

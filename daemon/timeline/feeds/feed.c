@@ -8,16 +8,16 @@
 /* Deep enough to reach from the wakeup of a loopback socket's reader to the sender. */
 #define KERNEL_STACK_DEPTH 32
 
-Feed *feed_new(size_t size, const FeedContext *context, unsigned loses)
+TraceFeed *trace_feed_new(size_t size, const FeedContext *context, unsigned loses)
 {
-	Feed *feed = g_malloc0(size);
+	TraceFeed *feed = g_malloc0(size);
 
 	feed->context = context;
 	feed->loses = loses;
 	return feed;
 }
 
-void feed_free(Feed *feed)
+void trace_feed_free(TraceFeed *feed)
 {
 	if (!feed)
 		return;
@@ -28,7 +28,7 @@ void feed_free(Feed *feed)
 	g_free(feed);
 }
 
-TimelineEvent *feed_note(const Feed *feed, TimelineKind kind, uint64_t time)
+TimelineEvent *trace_feed_note(const TraceFeed *feed, TimelineKind kind, uint64_t time)
 {
 	Sighting *sighting = queue_add(feed->context->queue, SEEN_PLAIN, &(Record){ .time = time, .cpu = -1 });
 
@@ -38,8 +38,8 @@ TimelineEvent *feed_note(const Feed *feed, TimelineKind kind, uint64_t time)
 
 static void mark_gap(void *data, int cpu, uint64_t since, uint64_t until, uint64_t count)
 {
-	const Feed *feed = data;
-	TimelineEvent *event = feed_note(feed, TIMELINE_GAP, until);
+	const TraceFeed *feed = data;
+	TimelineEvent *event = trace_feed_note(feed, TIMELINE_GAP, until);
 
 	event->cpu = cpu;
 	event->gap.what = feed->loses;
@@ -47,7 +47,7 @@ static void mark_gap(void *data, int cpu, uint64_t since, uint64_t until, uint64
 	event->gap.count = count;
 }
 
-bool feed_start(Feed *feed, Stream stream, GError **error)
+bool trace_feed_start(TraceFeed *feed, Stream stream, GError **error)
 {
 	unsigned cpus = live_source_cpu_count(feed->context->source);
 

@@ -18,49 +18,49 @@ typedef struct {
 	uint32_t stack_bytes;
 } FeedContext;
 
-typedef struct feed Feed;
+typedef struct trace_feed TraceFeed;
 
 /* The first member of each kind of feed. Any function may be NULL. */
-struct feed {
+struct trace_feed {
 	const FeedContext *context;
 	LiveStream *stream; /* or NULL */
 	unsigned loses;     /* what a gap in it lacks: LOST_... */
 
-	void (*settle)(Feed *feed, uint64_t time);
-	void (*before_flush)(Feed *feed, uint64_t time);
-	void (*new_session)(Feed *feed);
-	void (*clear)(Feed *feed); /* after its stream is closed */
+	void (*settle)(TraceFeed *feed, uint64_t time);
+	void (*before_flush)(TraceFeed *feed, uint64_t time);
+	void (*new_session)(TraceFeed *feed);
+	void (*clear)(TraceFeed *feed); /* after its stream is closed */
 };
 
 /* Each of these gives NULL, and the reason, where the kernel refuses. */
 
 /* Switches, with their kernel stacks if there is a tracefs. This one needs no privilege. */
-Feed *switches_open(const FeedContext *context, bool with_tracepoint, GError **error);
+TraceFeed *switches_open(const FeedContext *context, bool with_tracepoint, GError **error);
 
 /* These need a tracefs. */
-Feed *wakeups_open(const FeedContext *context, GError **error);
-Feed *kernel_entries_open(const FeedContext *context, bool syscalls, GError **error);
-Feed *wait_stacks_open(const FeedContext *context, uint64_t limit, GError **error);
-Feed *waker_stacks_open(const FeedContext *context, uint64_t limit, GError **error);
-Feed *marks_open(const FeedContext *context, const char *const *specs, uint64_t limit, GError **error);
+TraceFeed *wakeups_open(const FeedContext *context, GError **error);
+TraceFeed *kernel_entries_open(const FeedContext *context, bool syscalls, GError **error);
+TraceFeed *wait_stacks_open(const FeedContext *context, uint64_t limit, GError **error);
+TraceFeed *waker_stacks_open(const FeedContext *context, uint64_t limit, GError **error);
+TraceFeed *marks_open(const FeedContext *context, const char *const *specs, uint64_t limit, GError **error);
 
 /* Cycles and instructions at each switch. */
-Feed *span_counters_open(const FeedContext *context, GError **error);
+TraceFeed *span_counters_open(const FeedContext *context, GError **error);
 
 /* Accepts NULL. */
-void feed_free(Feed *feed);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
+void trace_feed_free(TraceFeed *feed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceFeed, trace_feed_free)
 
 /* For the feeds themselves. */
 
-Feed *feed_new(size_t size, const FeedContext *context, unsigned loses);
+TraceFeed *trace_feed_new(size_t size, const FeedContext *context, unsigned loses);
 
 /* Opens the stream with the feed as its data. Rings are made smaller where CPUs are many, and losses become gaps
  * unless the stream has a `lost` of its own. */
-bool feed_start(Feed *feed, Stream stream, GError **error);
+bool trace_feed_start(TraceFeed *feed, Stream stream, GError **error);
 
 /* Queues an event that belongs to no thread. */
-TimelineEvent *feed_note(const Feed *feed, TimelineKind kind, uint64_t time);
+TimelineEvent *trace_feed_note(const TraceFeed *feed, TimelineKind kind, uint64_t time);
 
 /* Samples of a tracepoint with its fields and its kernel stack. */
 struct perf_event_attr attr_with_kernel_stack(const Tracepoint *tracepoint);

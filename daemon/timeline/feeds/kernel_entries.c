@@ -29,7 +29,7 @@ static const Gate gates[] = {
 #define COUNTERS_MAX (G_N_ELEMENTS(gates) + 1)
 
 typedef struct {
-	Feed feed;
+	TraceFeed feed;
 	const Gate *gate[COUNTERS_MAX]; /* NULL for page faults */
 	TraceField field[COUNTERS_MAX];
 } KernelEntries;
@@ -101,9 +101,9 @@ static StreamCounter counter_for(const Gate *gate, const Tracepoint *tracepoint)
 	return counter;
 }
 
-Feed *kernel_entries_open(const FeedContext *context, bool syscalls, GError **error)
+TraceFeed *kernel_entries_open(const FeedContext *context, bool syscalls, GError **error)
 {
-	g_autoptr(Feed) feed = feed_new(sizeof(KernelEntries), context, LOST_ACTIVITY);
+	g_autoptr(TraceFeed) feed = trace_feed_new(sizeof(KernelEntries), context, LOST_ACTIVITY);
 	KernelEntries *entries = (KernelEntries *)feed;
 	StreamCounter counters[COUNTERS_MAX];
 	size_t count = 0;
@@ -130,5 +130,5 @@ Feed *kernel_entries_open(const FeedContext *context, bool syscalls, GError **er
 		};
 
 	Stream stream = { counters, count, .ring_bytes = syscalls ? 8 << 20 : 1 << 20, .record = take };
-	return feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
+	return trace_feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
 }

@@ -20,7 +20,7 @@ typedef struct {
 } Trace;
 
 typedef struct {
-	Feed feed;
+	TraceFeed feed;
 	uint64_t run;
 	Trace traces[TRACES_MAX];
 	size_t count;
@@ -51,7 +51,7 @@ static void take(void *data, size_t counter, Record *record)
 	}
 }
 
-static void settle(Feed *feed, uint64_t time)
+static void settle(TraceFeed *feed, uint64_t time)
 {
 	Marks *marks = (Marks *)feed;
 
@@ -60,14 +60,14 @@ static void settle(Feed *feed, uint64_t time)
 			rate_limit_enforce(&marks->traces[i].rate, feed->stream, 2 * i, time);
 }
 
-static void write_counts(Feed *feed, uint64_t time)
+static void write_counts(TraceFeed *feed, uint64_t time)
 {
 	Marks *marks = (Marks *)feed;
 
 	for (size_t i = 0; i < marks->count; i++) {
 		Trace *trace = &marks->traces[i];
 		bool by_records = trace->weighted || trace->seen == 0;
-		TimelineEvent *event = feed_note(feed, TIMELINE_CALLS, time);
+		TimelineEvent *event = trace_feed_note(feed, TIMELINE_CALLS, time);
 
 		trace->written = by_records ? trace->seen : live_stream_count(feed->stream, 2 * i + 1);
 		event->text = trace->name;
@@ -77,7 +77,7 @@ static void write_counts(Feed *feed, uint64_t time)
 	}
 }
 
-static void count_afresh(Feed *feed)
+static void count_afresh(TraceFeed *feed)
 {
 	Marks *marks = (Marks *)feed;
 
@@ -87,7 +87,7 @@ static void count_afresh(Feed *feed)
 	}
 }
 
-static void clear(Feed *feed)
+static void clear(TraceFeed *feed)
 {
 	Marks *marks = (Marks *)feed;
 
@@ -111,9 +111,9 @@ static bool find_trace(Trace *trace, Tracefs *tracefs, const char *spec, GError 
 	return trace->tracepoint != NULL;
 }
 
-Feed *marks_open(const FeedContext *context, const char *const *specs, uint64_t limit, GError **error)
+TraceFeed *marks_open(const FeedContext *context, const char *const *specs, uint64_t limit, GError **error)
 {
-	g_autoptr(Feed) feed = feed_new(sizeof(Marks), context, LOST_MARKS);
+	g_autoptr(TraceFeed) feed = trace_feed_new(sizeof(Marks), context, LOST_MARKS);
 	Marks *marks = (Marks *)feed;
 	StreamCounter counters[2 * TRACES_MAX];
 
@@ -136,5 +136,5 @@ Feed *marks_open(const FeedContext *context, const char *const *specs, uint64_t 
 	}
 
 	Stream stream = { counters, 2 * marks->count, .ring_bytes = 2 << 20, .record = take };
-	return feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
+	return trace_feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
 }

@@ -10,7 +10,7 @@ typedef struct {
 } Reading;
 
 typedef struct {
-	Feed feed;
+	TraceFeed feed;
 	GArray *last; /* a Reading for each CPU */
 } SpanCounters;
 
@@ -60,7 +60,7 @@ static void lose(void *data, int cpu, uint64_t since G_GNUC_UNUSED, uint64_t unt
 		last_on(data, cpu)->valid = false;
 }
 
-static void clear(Feed *feed)
+static void clear(TraceFeed *feed)
 {
 	g_array_unref(((SpanCounters *)feed)->last);
 }
@@ -70,9 +70,9 @@ static StreamCounter member(const char *name, uint64_t config)
 	return (StreamCounter){ name, { .type = PERF_TYPE_HARDWARE, .config = config }, NULL, .joins_group = true };
 }
 
-Feed *span_counters_open(const FeedContext *context, GError **error)
+TraceFeed *span_counters_open(const FeedContext *context, GError **error)
 {
-	g_autoptr(Feed) feed = feed_new(sizeof(SpanCounters), context, 0);
+	g_autoptr(TraceFeed) feed = trace_feed_new(sizeof(SpanCounters), context, 0);
 	const struct perf_event_attr at_switches = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CONTEXT_SWITCHES,
@@ -90,5 +90,5 @@ Feed *span_counters_open(const FeedContext *context, GError **error)
 	feed->clear = clear;
 
 	Stream stream = { counters, G_N_ELEMENTS(counters), 1 << 20, .cpu_wide = true, take, lose, NULL };
-	return feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
+	return trace_feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
 }

@@ -6,7 +6,7 @@
 #define FILTER_MAX_LENGTH 4000 /* the kernel takes a page */
 
 typedef struct {
-	Feed feed;
+	TraceFeed feed;
 	SightingKind kind;
 	RateLimit rate;
 	uint64_t told_until;
@@ -18,7 +18,8 @@ typedef struct {
 static void tell_of_limit(Stacks *stacks, uint64_t time)
 {
 	if (time >= stacks->told_until)
-		feed_note(&stacks->feed, TIMELINE_STACKS_LIMITED, time)->stacks_limited.limit = stacks->rate.limit;
+		trace_feed_note(&stacks->feed, TIMELINE_STACKS_LIMITED, time)->stacks_limited.limit =
+			stacks->rate.limit;
 	stacks->told_until = stacks->rate.window_end;
 }
 
@@ -68,16 +69,16 @@ static bool start(Stacks *stacks, const char *filter, GError **error)
 		counter.attr.exclude_callchain_user = 1;
 	}
 	stacks->rate.held = false;
-	return feed_start(&stacks->feed, (Stream){ &counter, 1, 2 << 20, of_wakers, take, lose, NULL }, error);
+	return trace_feed_start(&stacks->feed, (Stream){ &counter, 1, 2 << 20, of_wakers, take, lose, NULL }, error);
 }
 
-static void settle(Feed *feed, uint64_t time)
+static void settle(TraceFeed *feed, uint64_t time)
 {
 	if (feed->stream)
 		rate_limit_enforce(&((Stacks *)feed)->rate, feed->stream, 0, time);
 }
 
-static void clear(Feed *feed)
+static void clear(TraceFeed *feed)
 {
 	g_free(((Stacks *)feed)->filter);
 }
@@ -89,7 +90,7 @@ static Stacks *stacks_new(const FeedContext *context, SightingKind kind, uint64_
 	if (!tracepoint)
 		return NULL;
 
-	Stacks *stacks = (Stacks *)feed_new(sizeof(Stacks), context, 0);
+	Stacks *stacks = (Stacks *)trace_feed_new(sizeof(Stacks), context, 0);
 	stacks->feed.settle = settle;
 	stacks->feed.clear = clear;
 	stacks->kind = kind;
@@ -99,9 +100,9 @@ static Stacks *stacks_new(const FeedContext *context, SightingKind kind, uint64_
 	return stacks;
 }
 
-Feed *wait_stacks_open(const FeedContext *context, uint64_t limit, GError **error)
+TraceFeed *wait_stacks_open(const FeedContext *context, uint64_t limit, GError **error)
 {
-	g_autoptr(Feed) feed = (Feed *)stacks_new(context, SEEN_LEAVING_STACK, limit, error);
+	g_autoptr(TraceFeed) feed = (TraceFeed *)stacks_new(context, SEEN_LEAVING_STACK, limit, error);
 
 	return feed && start((Stacks *)feed, "prev_pid != 0", error) ? g_steal_pointer(&feed) : NULL;
 }
@@ -140,7 +141,7 @@ static char *filter_for_watched(const Roster *roster)
 /* A counter that follows the command would not do: the kernel also fires it when some other process wakes the
  * command, and would copy that one's stack. So this one is on every CPU and names the threads, and since a filter
  * cannot be changed, it is opened anew when they have. */
-static void follow_threads(Feed *feed, uint64_t time)
+static void follow_threads(TraceFeed *feed, uint64_t time)
 {
 	Stacks *stacks = (Stacks *)feed;
 	g_autofree char *filter = filter_for_watched(feed->context->roster);
@@ -157,9 +158,9 @@ static void follow_threads(Feed *feed, uint64_t time)
 	settle(feed, time);
 }
 
-Feed *waker_stacks_open(const FeedContext *context, uint64_t limit, GError **error)
+TraceFeed *waker_stacks_open(const FeedContext *context, uint64_t limit, GError **error)
 {
-	g_autoptr(Feed) feed = (Feed *)stacks_new(context, SEEN_WAKER_STACK, limit, error);
+	g_autoptr(TraceFeed) feed = (TraceFeed *)stacks_new(context, SEEN_WAKER_STACK, limit, error);
 	const char *filter = context->system_wide ? NOT_IN_INTERRUPT "&&common_pid!=0" : "common_pid<0";
 
 	if (!feed || !start((Stacks *)feed, filter, error))

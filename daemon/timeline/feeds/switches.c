@@ -9,7 +9,7 @@ enum {
 };
 
 typedef struct {
-	Feed feed;
+	TraceFeed feed;
 	TraceField kernel_tid;
 	TraceField state;
 } Switches;
@@ -46,9 +46,9 @@ static void take(void *data, size_t counter G_GNUC_UNUSED, Record *record)
 		take_tracepoint(switches, record);
 }
 
-Feed *switches_open(const FeedContext *context, bool with_tracepoint, GError **error)
+TraceFeed *switches_open(const FeedContext *context, bool with_tracepoint, GError **error)
 {
-	g_autoptr(Feed) feed = feed_new(sizeof(Switches), context, LOST_SWITCHES);
+	g_autoptr(TraceFeed) feed = trace_feed_new(sizeof(Switches), context, LOST_SWITCHES);
 	Switches *switches = (Switches *)feed;
 	StreamCounter counter = {
 		.name = "context switches",
@@ -67,5 +67,5 @@ Feed *switches_open(const FeedContext *context, bool with_tracepoint, GError **e
 	counter.attr.context_switch = 1;
 
 	Stream stream = { .counters = &counter, .counter_count = 1, .ring_bytes = 4 << 20, .record = take };
-	return feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
+	return trace_feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
 }

@@ -9,7 +9,7 @@ enum {
 };
 
 typedef struct {
-	Feed feed;
+	TraceFeed feed;
 	TraceField flags;
 	TraceField waker;
 	TraceField woken;
@@ -31,13 +31,13 @@ static void take(void *data, size_t counter G_GNUC_UNUSED, Record *record)
 	sighting->chain = sites_chain(context->sites, &record->sample);
 }
 
-Feed *wakeups_open(const FeedContext *context, GError **error)
+TraceFeed *wakeups_open(const FeedContext *context, GError **error)
 {
 	const Tracepoint *tracepoint = tracepoint_find(context->tracefs, "sched", "sched_waking", error);
 	if (!tracepoint)
 		return NULL;
 
-	g_autoptr(Feed) feed = feed_new(sizeof(Wakeups), context, LOST_WAKEUPS);
+	g_autoptr(TraceFeed) feed = trace_feed_new(sizeof(Wakeups), context, LOST_WAKEUPS);
 	Wakeups *wakeups = (Wakeups *)feed;
 	StreamCounter counter = { .name = "wakeups", .attr = attr_with_kernel_stack(tracepoint) };
 	Stream stream = { &counter, 1, .ring_bytes = 4 << 20, .cpu_wide = true, .record = take };
@@ -45,5 +45,5 @@ Feed *wakeups_open(const FeedContext *context, GError **error)
 	wakeups->flags = tracepoint_field(tracepoint, "common_flags");
 	wakeups->waker = tracepoint_field(tracepoint, "common_pid");
 	wakeups->woken = tracepoint_field(tracepoint, "pid");
-	return feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
+	return trace_feed_start(feed, stream, error) ? g_steal_pointer(&feed) : NULL;
 }
