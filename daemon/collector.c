@@ -85,7 +85,7 @@ static void add_span(Collector *collector)
 	collector->span_start = now;
 }
 
-/* `finish` is session_writer_sync or session_writer_fold, or NULL for the flush of each second. */
+/* `finish` makes it durable, and is NULL for the flush of each second. */
 static bool flush(Collector *collector, bool (*finish)(SessionWriter *, GError **), GError **error)
 {
 	g_autoptr(GError) failure = NULL;
@@ -98,6 +98,12 @@ static bool flush(Collector *collector, bool (*finish)(SessionWriter *, GError *
 	collector->write_error = g_strdup(failure->message);
 	g_propagate_error(error, g_steal_pointer(&failure));
 	return false;
+}
+
+/* A fold needs room for a second copy; without one, the journal holds everything just as well. */
+static bool fold_or_sync(SessionWriter *writer, GError **error)
+{
+	return session_writer_fold(writer, NULL) || session_writer_sync(writer, error);
 }
 
 static void *run_feeder(void *data)
@@ -262,7 +268,7 @@ bool collector_stop(Collector *collector, GError **error)
 		live_source_stop(collector->source);
 		timeline_recorder_stop(collector->timeline);
 	}
-	return flush(collector, session_writer_fold, error);
+	return flush(collector, fold_or_sync, error);
 }
 
 static gboolean repeat_note(void *topic, void *text, void *writer)
@@ -308,23 +314,10 @@ bool collector_save(Collector *collector, const char *name, bool rotated, GError
 
 	live_source_catch_up(collector->source);
 	mark_rotated(collector, rotated);
-	if (!flush(collector, session_writer_fold, error) || !set_session_aside(collector, name, error)) {
+	if (!flush(collector, fold_or_sync, error) || !set_session_aside(collector, name, error)) {
 		mark_rotated(collector, false);
 		return false;
 	}
-	flush(collector, NULL, NULL);
-	return true;
-}
-
-bool collector_reset(Collector *collector, GError **error)
-{
-	g_autoptr(GMutexLocker) locker = take_turn(collector);
-	g_autofree char *draft = folder_draft_name();
-
-	live_source_catch_up(collector->source);
-	flush(collector, NULL, NULL);
-	if (!set_session_aside(collector, draft, error) || !folder_remove(collector->options.dir, draft, error))
-		return false;
 	flush(collector, NULL, NULL);
 	return true;
 }

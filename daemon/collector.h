@@ -39,9 +39,6 @@ bool collector_stop(Collector *collector, GError **error);
  * it carries on as it was. `rotated` lets the saved session expire. */
 bool collector_save(Collector *collector, const char *name, bool rotated, GError **error);
 
-/* Erases the session and carries on. */
-bool collector_reset(Collector *collector, GError **error);
-
 typedef struct {
 	const Event *event;
 	uint64_t samples;

@@ -1,0 +1,30 @@
+/* One run of the collector with no daemon, for record and operf. */
+#pragma once
+
+#include <glib.h>
+
+#include "daemon/settings.h"
+
+typedef struct {
+	const char *dir;
+	const char *session; /* a name that is free, or SESSION_CURRENT, whose contents then become "previous" */
+	bool append;         /* add to the session as it is */
+	const Settings *settings;
+	const GPtrArray *events;
+
+	/* With neither of the first two, the command is sampled; with one, it only says for how long. */
+	bool system_wide;
+	pid_t pid;
+	const char *const *command; /* or NULL */
+	uint64_t duration_ns;       /* or zero */
+
+	const char *started; /* a line for stderr once sampling has begun, or NULL */
+} Run;
+
+typedef struct {
+	int wait_status;  /* the command's, or zero */
+	bool interrupted; /* by a signal to us */
+} RunResult;
+
+/* Samples until the command or the process ends, the time is up or a signal comes, and leaves the session folded. */
+bool run_record(const Run *run, RunResult *result, GError **error);
