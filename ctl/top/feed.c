@@ -26,9 +26,8 @@ static bool is_being_written(const char *given_dir)
 {
 	g_autofree char *note = NULL;
 	g_autofree char *dir = folder_for_reading(given_dir, NULL, &note);
-	g_autoptr(Session) session = session_open(dir, SESSION_CURRENT, NULL);
 
-	return session && session_is_live(session);
+	return folder_is_being_written(dir, SESSION_CURRENT);
 }
 
 static bool start_collecting(Feed *feed, const FeedOptions *options, GError **error)

@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
 	Profile *profile;
 	ExportWeight weight;
+	double least_percent;  /* gmon leaves out functions that have less of their image */
 	const char *selection; /* the profile specification as text to show, or NULL */
 
 	/* Where moved sources are, as in AnnotateOptions. */

@@ -17,7 +17,7 @@ typedef struct {
 	Profile *profile;
 	ExportWeight weight;
 	const ProfileImage *image;
-	Ledger *bins; /* by address / BIN_BYTES */
+	Ledger *bins; /* by address / BIN_BYTES, with the function as data */
 	Ledger *arcs; /* by the Location of the call and the address that is called */
 	GPtrArray *frames;
 
@@ -83,9 +83,11 @@ static void add_sample(const ProfileSample *sample, void *data)
 		return;
 	profile_stack(gmon->profile, sample, LOCATE_FUNCTION, gmon->frames);
 	const Location **frames = (const Location **)gmon->frames->pdata;
-	if (sample->image == gmon->image)
-		ledger_entry(gmon->bins, NULL, NULL, bin_of(frames[0]))->sums[0] +=
-			export_weigh(&sample->sums, gmon->weight);
+	if (sample->image == gmon->image) {
+		LedgerEntry *bin = ledger_entry(gmon->bins, NULL, NULL, bin_of(frames[0]));
+		bin->sums[0] += export_weigh(&sample->sums, gmon->weight);
+		bin->data = (void *)frames[0]->function;
+	}
 	for (guint i = 1; i < gmon->frames->len; i++)
 		add_arc(gmon, frames[i], frames[i - 1], sample->sums.samples);
 }
@@ -98,6 +100,23 @@ static void add_simulated_arc(const ProfileArc *arc, void *data)
 		add_arc(gmon, profile_locate(gmon->profile, arc->site_image, arc->site_offset, LOCATE_FUNCTION),
 			profile_locate(gmon->profile, arc->target_image, arc->target_offset, LOCATE_FUNCTION),
 			arc->count);
+}
+
+static void drop_light_functions(const Ledger *bins, double least_percent)
+{
+	g_autoptr(Ledger) functions = ledger_new(1, NULL);
+	double total = 0;
+
+	for (size_t i = 0; i < ledger_size(bins); i++) {
+		const LedgerEntry *bin = ledger_at(bins, i);
+		ledger_entry(functions, bin->data, NULL, 0)->sums[0] += bin->sums[0];
+		total += (double)bin->sums[0];
+	}
+	for (size_t i = 0; i < ledger_size(bins); i++) {
+		LedgerEntry *bin = ledger_at(bins, i);
+		if (100 * (double)ledger_entry(functions, bin->data, NULL, 0)->sums[0] < least_percent * total)
+			bin->sums[0] = 0;
+	}
 }
 
 /* gprof's bins have 32 bits, so large counts go in thousands or more. Remainders carry over, to keep the total. */
@@ -217,6 +236,7 @@ bool export_gmon(const Export *export, FILE *out, GError **error)
 
 	gmon.word_size = resolver_files(profile_resolver(gmon.profile, gmon.image)).is_32_bit ? 4 : 8;
 	ledger_sort(bins, compare_bins);
+	drop_light_functions(bins, export->least_percent);
 	choose_unit(&gmon);
 	fwrite(header, sizeof(header), 1, out);
 	write_histograms(&gmon);
