@@ -1,0 +1,24 @@
+"""A file that never opens costs its own names and nothing else."""
+
+import pytest
+
+from harness.machine import needs_root
+from harness.report import assert_split
+from harness.workloads import build
+
+
+@needs_root
+def test_sampling_goes_on_while_a_file_hangs(thresh, scratch):
+    hung = build("split.c", "-DPREFIX=hung", "-Wl,--build-id=none", to=scratch / "hung")
+    sound = build("split.c", to=scratch / "sound")
+    if thresh.spawn([build("hold_opens.c"), hung]).stdout.readline() != "ready\n":
+        pytest.skip("this kernel has no fanotify permission events")
+
+    # The second program's samples would overflow a ring that nobody emptied meanwhile.
+    thresh("record", "-e", "cpu-clock:50000", "--", "sh", "-c", '"$0" 0.2; "$1" 1.5', hung, sound)
+
+    report = thresh.report("--symbols")
+    assert report["events"][0]["lost"] == 0
+    assert_split(report, image=sound)
+    assert report.row(image=hung)["symbol"] is None
+    assert any("took too long" in warning for warning in report["warnings"])

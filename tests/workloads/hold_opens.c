@@ -1,0 +1,37 @@
+/* hold_opens FILE: makes FILE hang, as on a dead mount, for every process that is called thresh and opens it.
+ * Prints a line when it is ready, and runs until it is killed. Exits with 77 where the kernel cannot do this. */
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/fanotify.h>
+#include <unistd.h>
+
+static bool is_thresh(int pid)
+{
+	char path[32];
+	char name[32] = "";
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+	int fd = open(path, O_RDONLY);
+	bool named = fd >= 0 && read(fd, name, sizeof(name) - 1) > 0;
+	close(fd);
+	return named && strcmp(name, "thresh\n") == 0;
+}
+
+int main(int argc, char **argv)
+{
+	int group = fanotify_init(FAN_CLASS_CONTENT, O_RDONLY);
+	struct fanotify_event_metadata event;
+
+	if (argc != 2 || group < 0 || fanotify_mark(group, FAN_MARK_ADD, FAN_OPEN_PERM, AT_FDCWD, argv[1]) < 0)
+		return 77;
+	puts("ready");
+	fflush(stdout);
+	while (read(group, &event, sizeof(event)) == sizeof(event)) {
+		struct fanotify_response allow = { event.fd, FAN_ALLOW };
+		if (!is_thresh(event.pid) && write(group, &allow, sizeof(allow)) < 0)
+			return 1;
+	}
+	return 1;
+}
