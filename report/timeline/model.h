@@ -140,6 +140,9 @@ GPtrArray *timeline_key_functions(const Timeline *timeline, const SampleKey *key
 /* The same as borrowed names, ending with the kernel functions that a thread was found in if it has no others. */
 GPtrArray *timeline_site_names(const Timeline *timeline, uint32_t site);
 
+/* A new string of those names, with semicolons between them. */
+char *timeline_site_folded(const Timeline *timeline, uint32_t site);
+
 static inline bool function_is_kernel(const ProfileFunction *function)
 {
 	return function->image->image.kind == IMAGE_KERNEL || function->image->image.kind == IMAGE_MODULE;

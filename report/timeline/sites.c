@@ -150,3 +150,11 @@ GPtrArray *timeline_site_names(const Timeline *timeline, uint32_t site)
 		g_ptr_array_add(names, found_in[i]);
 	return names;
 }
+
+char *timeline_site_folded(const Timeline *timeline, uint32_t site)
+{
+	g_autoptr(GPtrArray) names = timeline_site_names(timeline, site);
+
+	g_ptr_array_add(names, NULL);
+	return g_strjoinv(";", (char **)names->pdata);
+}

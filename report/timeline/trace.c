@@ -114,10 +114,7 @@ static void put_stack(TraceWriter *writer, const char *key, uint32_t site)
 	if (site == NO_SITE)
 		return;
 	if (!writer->stacks[site]) {
-		g_autoptr(GPtrArray) names = timeline_site_names(writer->timeline, site);
-		g_ptr_array_add(names, NULL);
-
-		g_autofree char *joined = g_strjoinv(";", (char **)names->pdata);
+		g_autofree char *joined = timeline_site_folded(writer->timeline, site);
 		writer->stacks[site] = quote(joined);
 	}
 	fprintf(writer->out, ",\"%s\":%s", key, writer->stacks[site]);

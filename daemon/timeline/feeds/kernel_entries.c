@@ -37,11 +37,7 @@ typedef struct {
 static void name_syscall(Sighting *sighting, uint64_t number, bool native)
 {
 	static const char *const names[] = {
-#if __has_include("syscall_names.inc")
 #include "syscall_names.inc"
-#else
-		NULL
-#endif
 	};
 
 	sighting->event.text = native && number < G_N_ELEMENTS(names) ? names[number] : NULL;

@@ -35,10 +35,7 @@ static gboolean row_key_equal(const void *a, const void *b)
 static uint32_t first_site_alike(Grouping *grouping, uint32_t site)
 {
 	if (!grouping->first_alike[site]) {
-		g_autoptr(GPtrArray) names = timeline_site_names(grouping->timeline, site);
-		g_ptr_array_add(names, NULL);
-
-		char *joined = g_strjoinv("\n", (char **)names->pdata);
+		char *joined = timeline_site_folded(grouping->timeline, site);
 		void *known = g_hash_table_lookup(grouping->by_names, joined);
 		grouping->first_alike[site] = known ? GPOINTER_TO_UINT(known) : site + 1;
 		g_hash_table_insert(grouping->by_names, joined, GUINT_TO_POINTER(grouping->first_alike[site]));
