@@ -1,4 +1,4 @@
-/* A session and its images as one .tar.zst. */
+/* A session and its images as one .tar.zst, or as a copy in another DIR. */
 #pragma once
 
 #include <glib.h>
@@ -13,8 +13,21 @@ typedef struct {
 	const char *path;
 } ArchiveImage;
 
-/* Writes the session, which must still be open for reading, and those files to fd. */
-bool archive_pack(Session *session, const ArchiveImage *images, size_t count, int fd, GError **error);
+/* The session must still be open for reading. A live one is taken as it stood when it was opened. */
+typedef struct {
+	Session *session;
+	const ArchiveImage *images;
+	size_t image_count;
+} ArchiveContents;
+
+/* Writes the archive to fd. */
+bool archive_pack(const ArchiveContents *contents, int fd, GError **error);
+
+/* Makes DIR/samples/NAME as unpacking that archive would, in place of any session of that name. */
+bool archive_copy(const ArchiveContents *contents, const char *dir, const char *name, GError **error);
+
+/* The paths of the files that would be packed. */
+GStrv archive_sources(const ArchiveContents *contents, GError **error);
 
 /* Whether a file that starts with these bytes, of which it needs four, could be an archive. */
 bool archive_recognise(const void *start, size_t size);

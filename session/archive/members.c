@@ -1,0 +1,143 @@
+#include "session/archive/members.h"
+
+#include <errno.h>
+
+#include "libutil/error.h"
+#include "libutil/fd.h"
+#include "session/files.h"
+#include "session/format/layout.h"
+#include "session/read/state.h"
+
+#define PIECE_SIZE (128U << 10)
+
+typedef struct {
+	Session *session;
+	MemberVisitor visit;
+	void *data;
+} Walk;
+
+static bool visit_open_file(const Walk *walk, const char *name, const char *source, int fd, GError **error)
+{
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return fail_errno(error, "cannot read %s", source);
+	return walk->visit(&(Member){ name, source, status.st_mtime, (uint64_t)status.st_size, fd, NULL }, walk->data,
+			   error);
+}
+
+static bool visit_own_file(const Walk *walk, const char *name, GError **error)
+{
+	g_autofree char *source = g_build_filename(walk->session->path, name, NULL);
+	auto_fd int fd = snapshot_open(walk->session->snapshot, name);
+
+	return (fd < 0 && errno == ENOENT) || visit_open_file(walk, name, source, fd, error);
+}
+
+/* From memory, since the files go on growing; and as one, since only a writer would fold a sealed one. */
+static bool visit_journals(const Walk *walk, GError **error)
+{
+	const Snapshot *snapshot = walk->session->snapshot;
+	g_autoptr(GByteArray) all = g_byte_array_new();
+	g_autofree char *source = g_build_filename(walk->session->path, FILE_JOURNAL, NULL);
+
+	for (guint i = 0; i < snapshot->journals->len; i++) {
+		size_t size = 0;
+		const uint8_t *bytes = g_bytes_get_data(snapshot->journals->pdata[i], &size);
+		bool in_progress = snapshot->live && snapshot->journal_torn && i + 1 == snapshot->journals->len;
+		g_byte_array_append(all, bytes, (guint)(in_progress ? snapshot->journal_size : size));
+	}
+	return !snapshot->journals->len ||
+	       walk->visit(&(Member){ FILE_JOURNAL, source, time(NULL), all->len, -1, all->data }, walk->data, error);
+}
+
+static bool visit_samples(const Walk *walk, GError **error)
+{
+	const Snapshot *snapshot = walk->session->snapshot;
+
+	for (guint i = 0; i < snapshot->pairs->len; i++) {
+		const Pair *pair = &g_array_index(snapshot->pairs, Pair, i);
+		g_autofree char *name = snapshot_pair_file(snapshot, pair);
+		if (pair->has_file && !visit_own_file(walk, name, error))
+			return false;
+	}
+	return true;
+}
+
+static bool visit_timeline(const Walk *walk, GError **error)
+{
+	auto_fd int folder = files_open_folder(walk->session->folder, SESSION_TIMELINE_FOLDER);
+	g_auto(GStrv) files = folder < 0 ? NULL : files_list(folder);
+
+	if (!files && errno != ENOENT)
+		return fail_errno(error, "cannot read %s/%s", walk->session->path, SESSION_TIMELINE_FOLDER);
+	for (char **file = files; file && *file; file++) {
+		g_autofree char *name = g_build_filename(SESSION_TIMELINE_FOLDER, *file, NULL);
+		if (layout_is_plain(*file) && !visit_own_file(walk, name, error))
+			return false;
+	}
+	return true;
+}
+
+static bool visit_images(const Walk *walk, const ArchiveContents *contents, GError **error)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (size_t i = 0; i < contents->image_count; i++) {
+		const ArchiveImage *image = &contents->images[i];
+		g_autofree char *entry = image_store_entry_name(image->identity, image->kind);
+		if (!entry || !g_hash_table_add(seen, g_strdup(entry)))
+			continue;
+
+		g_autofree char *name = g_build_filename(FOLDER_IMAGES, entry, NULL);
+		auto_fd int fd = fd_open_regular(image->path);
+		if (!visit_open_file(walk, name, image->path, fd, error))
+			return false;
+	}
+	return true;
+}
+
+bool members_each(const ArchiveContents *contents, MemberVisitor visit, void *data, GError **error)
+{
+	static const char *const files[] = { FILE_MANIFEST, FILE_TABLES,    FILE_INDEX,       FILE_STACKS,
+					     FILE_ARCS,     FILE_DISK_FULL, FILE_WRITE_FAILED };
+	const Walk walk = { contents->session, visit, data };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (!visit_own_file(&walk, files[i], error))
+			return false;
+	return visit_journals(&walk, error) && visit_samples(&walk, error) && visit_timeline(&walk, error) &&
+	       visit_images(&walk, contents, error);
+}
+
+bool member_read(const Member *member, MemberSink sink, void *data, GError **error)
+{
+	if (member->fd < 0)
+		return sink(member->bytes, member->size, data, error);
+
+	g_autofree uint8_t *piece = g_malloc(PIECE_SIZE);
+	for (uint64_t left = member->size; left;) {
+		ssize_t got = fd_read_all(member->fd, piece, MIN(left, PIECE_SIZE));
+		if (got < 0)
+			return fail_errno(error, "cannot read %s", member->source);
+		if (got == 0)
+			return fail(error, "%s shrank while it was being read; try again", member->source);
+		if (!sink(piece, (size_t)got, data, error))
+			return false;
+		left -= (uint64_t)got;
+	}
+	return true;
+}
+
+static bool add_source(const Member *member, void *builder, G_GNUC_UNUSED GError **error)
+{
+	g_strv_builder_add(builder, member->source);
+	return true;
+}
+
+GStrv archive_sources(const ArchiveContents *contents, GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	return members_each(contents, add_source, builder, error) ? g_strv_builder_end(builder) : NULL;
+}
