@@ -6,3 +6,6 @@ include(timeline/syscall_names.cmake)
 thresh_program(threshd threshd.c)
 target_link_libraries(threshd PRIVATE daemon)
 install(TARGETS threshd)
+
+configure_file(service/threshd.service.in threshd.service @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/threshd.service DESTINATION lib/systemd/system)

@@ -1,0 +1,74 @@
+"""Rotation, expiry, the program of --on-rotate, and the daemon as a service."""
+
+import re
+import shlex
+import signal
+
+import pytest
+
+from harness.collecting import sessions, status, touches, wait_until
+from harness.machine import needs_program, needs_root, pinned
+from harness.paths import BIN, BUILD
+from harness.workloads import build
+
+pytestmark = needs_root
+
+
+def rotated(thresh):
+    return [name for name in sessions(thresh) if re.fullmatch(r"\d{4}-\d\d-\d\dT\d{6}Z.*", name)]
+
+
+def script(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_rotation_has_no_gap_and_no_overlap_while_a_program_lingers(thresh, scratch):
+    faults = build("faults.c", to=scratch / "faults")
+    ship = script(scratch / "ship; it", f'echo "$1 $THRESH_SESSION" >> {scratch}/shipped; '
+                  f"while [ -e {scratch}/slow ]; do sleep 0.1; done")
+    (scratch / "slow").touch()
+    thresh("ctl", "-e", "page-faults:1", "--image", faults, "--ring-size=16M", "--rotate=1s", "--on-rotate", ship,
+           "--start")
+    runs = 0
+    while len(rotated(thresh)) < 3:
+        thresh.run(pinned(faults, 5000))
+        runs += 1
+    thresh("ctl", "--stop")
+    (scratch / "slow").unlink()
+
+    assert touches(thresh, faults, "session:" + ",".join(sessions(thresh))) == 5000 * runs
+    expected = [f"{thresh.dir}/samples/{name} {name}" for name in rotated(thresh)]
+    wait_until(lambda: sorted((scratch / "shipped").read_text().splitlines()) == expected)
+
+
+@pytest.mark.parametrize("limit", ["--keep=1s", "--max-size=1"])
+def test_only_rotated_sessions_expire(thresh, scratch, limit):
+    thresh("ctl", "-e", "major-faults:1000", "--start", "--stop", "--save", "mine")
+    thresh("ctl", "--rotate=1s", limit, "--on-rotate", script(scratch / "failing", "exit 3"), "--start")
+    wait_until(lambda: rotated(thresh))
+    first = rotated(thresh)[0]
+    wait_until(lambda: first not in rotated(thresh))
+
+    assert "mine" in sessions(thresh) and rotated(thresh)
+    assert any("--on-rotate" in warning and "3" in warning for warning in status(thresh)["warnings"])
+
+
+def test_the_units_command_runs_in_the_foreground(thresh):
+    unit = (BUILD / "daemon/threshd.service").read_text().replace("\\\n", " ")
+    options = shlex.split(re.search(r"^Environment=\"THRESHD_OPTIONS=(.*)\"$", unit, re.M)[1])
+    daemon = thresh.spawn([BIN / "threshd", "--start", *options])
+    wait_until(lambda: status(thresh)["state"] == "running")
+
+    assert status(thresh)["pid"] == daemon.pid and "Rotate every: 10m\n" in thresh("ctl", "--status").stdout
+    assert "--shutdown" in thresh.run([BIN / "threshd"], status=1).stderr
+    daemon.send_signal(signal.SIGTERM)
+    assert daemon.wait(30) == 0
+
+
+@needs_program("systemd-analyze")
+def test_systemd_accepts_the_unit(thresh, scratch):
+    unit = (BUILD / "daemon/threshd.service").read_text()
+    (scratch / "threshd.service").write_text(re.sub(r"ExecStart=\S+", f"ExecStart={BIN}/threshd", unit))
+    assert "threshd.service" not in thresh.run(["systemd-analyze", "verify", scratch / "threshd.service"]).stderr
