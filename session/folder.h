@@ -17,6 +17,9 @@ char *folder_for_writing(const char *given);
  * to a line for stderr if the answer is not obvious, and to NULL otherwise. */
 char *folder_for_reading(const char *given, const char *name, char **note);
 
+/* The DIRs to list: the one given or, for a user who gave none, those of their own and the system's that have any. */
+GStrv folder_for_listing(const char *given);
+
 /* Makes DIR and its parents if need be, private but for the user who ran sudo, and returns a descriptor of it, or -1.
  * A DIR that exists keeps its mode, so make the files that you put there private. Refuses one that another user owns.
  * Writers and the store call it themselves. */
@@ -51,5 +54,6 @@ bool folder_remove(const char *dir, const char *name, GError **error);
  * it appears whole or not at all. What a killed process leaves under such a name is removed later. */
 char *folder_draft_name(void);
 
-/* The bytes of disk that a session takes. */
+/* The bytes of disk that a session takes, and that the image store does. */
 uint64_t folder_session_size(const char *dir, const char *name);
+uint64_t folder_store_size(const char *dir);

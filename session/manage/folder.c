@@ -79,6 +79,20 @@ char *folder_for_reading(const char *given, const char *name, char **note)
 	return system ? g_strdup(SESSION_SYSTEM_DIR) : g_steal_pointer(&own);
 }
 
+GStrv folder_for_listing(const char *given)
+{
+	g_autofree char *chosen = chosen_dir(given);
+	g_autofree char *own = chosen ? g_strdup(chosen) : own_dir();
+	g_autoptr(GStrvBuilder) dirs = g_strv_builder_new();
+	bool system = !chosen && strcmp(own, SESSION_SYSTEM_DIR) != 0 && written_at(SESSION_SYSTEM_DIR, ".");
+
+	if (!system || written_at(own, "."))
+		g_strv_builder_add(dirs, own);
+	if (system)
+		g_strv_builder_add(dirs, SESSION_SYSTEM_DIR);
+	return g_strv_builder_end(dirs);
+}
+
 static const char *fault_in_name(const char *name)
 {
 	g_autofree char *printable = text_printable(name);
@@ -165,6 +179,13 @@ uint64_t folder_session_size(const char *dir, const char *name)
 	auto_fd int samples = open_samples_to_read(dir);
 
 	return samples < 0 ? 0 : files_disk_size(samples, name);
+}
+
+uint64_t folder_store_size(const char *dir)
+{
+	g_autofree char *path = g_build_filename(dir, FOLDER_IMAGES, NULL);
+
+	return files_disk_size(AT_FDCWD, path);
 }
 
 static char *hidden_name(const char *prefix)

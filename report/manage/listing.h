@@ -1,0 +1,11 @@
+/* What `thresh sessions` prints. Each takes a NULL-terminated list of DIRs. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+bool listing_print_text(const char *const *dirs, GError **error);
+bool listing_print_json(const char *const *dirs, GError **error);
+
+/* One name a line, opening no session. */
+bool listing_print_names(const char *const *dirs, GError **error);
