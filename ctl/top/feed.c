@@ -48,6 +48,16 @@ static bool start_collecting(Feed *feed, const FeedOptions *options, GError **er
 	return feed->collector && collector_dump(feed->collector, error);
 }
 
+/* A hidden session can be named only by its path. */
+static char *session_word(const Feed *feed)
+{
+	g_autofree char *path = g_build_filename(feed->dir, "samples", feed->session, NULL);
+	GString *word = g_string_new(path);
+
+	g_string_replace(word, ",", "\\,", 0);
+	return g_string_free(g_string_prepend(word, "session:"), false);
+}
+
 static bool check_spec(const char *const *spec, GError **error)
 {
 	static const char *const past[] = { "session:", "since:", "until:", "time:" };
@@ -71,7 +81,7 @@ Feed *feed_start(const FeedOptions *options, GError **error)
 	if (options->collect || !is_being_written(query_option_last(options->query->session_dir))) {
 		if (!start_collecting(feed, options, error))
 			return NULL;
-		g_autofree char *word = g_strconcat("session:", feed->session, NULL);
+		g_autofree char *word = session_word(feed);
 		g_strv_builder_add(words, word);
 	}
 	g_strv_builder_addv(words, (const char **)options->spec);

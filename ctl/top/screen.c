@@ -153,6 +153,7 @@ static void draw(Screen *screen)
 	g_autofree char *where = whereabouts(&screen->navigator);
 
 	navigator_fit(&screen->navigator, &screen->sheet, page_lines(screen));
+	terminal_erase(screen->terminal);
 	terminal_put(screen->terminal, 0, STYLE_PLAIN, top);
 	terminal_put(screen->terminal, 1, STYLE_PLAIN, where);
 	terminal_put(screen->terminal, 2, STYLE_HEADING, screen->sheet.titles);

@@ -148,6 +148,11 @@ int terminal_height(const Terminal *terminal G_GNUC_UNUSED)
 	return LINES;
 }
 
+void terminal_erase(Terminal *terminal G_GNUC_UNUSED)
+{
+	erase();
+}
+
 void terminal_put(Terminal *terminal, int line, Style style, const char *text)
 {
 	g_autofree char *printable = text_printable(text);
@@ -172,5 +177,4 @@ void terminal_put(Terminal *terminal, int line, Style style, const char *text)
 void terminal_show(Terminal *terminal G_GNUC_UNUSED)
 {
 	refresh();
-	erase();
 }

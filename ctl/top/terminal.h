@@ -49,6 +49,7 @@ int terminal_wait(Terminal *terminal, int timeout_ms);
 
 int terminal_height(const Terminal *terminal);
 
-/* Text is raw, and is cut to the width. Lines that are not put before terminal_show() are blank. */
+/* Drawing takes these three, in this order. Text is raw, and is cut to the width. */
+void terminal_erase(Terminal *terminal);
 void terminal_put(Terminal *terminal, int line, Style style, const char *text);
 void terminal_show(Terminal *terminal);

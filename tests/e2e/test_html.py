@@ -118,11 +118,16 @@ def test_event_and_ratio_bring_out_the_faulting_function(page):
     page.choose("Colour by", RATIO)
     red, _, blue = colour(page, FRAMES, "touch_pages")
     assert red > blue + 100
+    page.click("#functions button", "source")
     assert "memory[i * page] = 1;" in page.one("#source tbody tr[style] .code")
+
+    page.choose("Event", "cpu-clock")
+    red, _, blue = colour(page, FRAMES, "long_branch")
+    assert blue > red + 100
 
 
 def test_table_sorts_and_searches(page, module_thresh):
-    page.click("#functions th button", f"{RATIO}inclusive")
+    page.click("#functions th button", "page-faults/\u200bcpu-clockinclusive")
     name, *cells = table(page)[0]
     value, low, high = map(float, re.split("[ –]", cells[5]))
     assert name == "touch_pages" and low < value < high

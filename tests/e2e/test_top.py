@@ -32,7 +32,7 @@ class Pane:
         self.tmux("send-keys", *keys)
 
     def shows(self, pattern, without=None):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 20
         while True:
             screen = self.tmux("capture-pane", "-p")
             if (found := re.search(pattern, screen, re.MULTILINE)) and not (without and without in screen):
@@ -96,7 +96,7 @@ def test_resizes_and_restores_the_terminal(thresh, scratch, top, way_out):
         pane.press(way_out)
     else:
         os.kill(pane.pid(), way_out)
-    pane.shows(r"shell-text\s+status 0\nrestored")
+    pane.shows(r"shell-text\n(thresh: .*\n)*status 0\nrestored")
     assert list((thresh.dir / "samples").iterdir()) == []
 
 

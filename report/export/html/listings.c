@@ -26,7 +26,9 @@ static void add_line(json_object *lines, const Profile *profile, const ListingLi
 static void add_listing(json_object *listings, Annotator *annotator, const SampledFunction *function)
 {
 	Profile *profile = annotator_profile(annotator);
-	g_autoptr(Listing) listing = listing_of_function(annotator, function, NULL);
+	g_autoptr(Listing) listing = listing_has_source(annotator, function)
+					     ? listing_of_function(annotator, function, NULL)
+					     : listing_of_assembly(annotator, function, false, NULL);
 
 	if (!listing)
 		return;
@@ -59,6 +61,7 @@ bool page_add_listings(json_object *document, const Export *export, GError **err
 	if (!annotator)
 		return false;
 	json_object *listings = json_set_array(document, "listings");
+	guint earlier_warnings = g_strv_length((char **)profile_warnings(export->profile));
 	g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 	g_ptr_array_extend(functions, (GPtrArray *)annotator_functions(annotator), NULL, NULL);
@@ -72,5 +75,9 @@ bool page_add_listings(json_object *document, const Export *export, GError **err
 				add_listing(listings, annotator, function);
 		}
 	}
+
+	json_object *notes = json_set_array(document, "listingNotes");
+	for (const char *const *note = profile_warnings(export->profile) + earlier_warnings; *note; note++)
+		json_object_array_add(notes, page_text(*note));
 	return true;
 }

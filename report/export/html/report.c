@@ -73,8 +73,7 @@ bool export_html(const Export *export, FILE *out, GError **error)
 		table_build(profile, &(KeyList){ 2, { KEY_IMAGE, KEY_SYMBOL } }, TABLE_INCLUSIVE, error);
 
 	if (!functions || !add_stacks(document, profile, error) || !add_heat_cells(document, profile, error) ||
-	    !overview_add_quality(document, profile, error) || !page_add_listings(document, export, error) ||
-	    !page_add_timeline(document, profile, error))
+	    !overview_add_quality(document, profile, error) || !page_add_timeline(document, profile, error))
 		return false;
 	overview_add_facts(document, profile);
 	overview_add_fact(document, "Selection", export->selection);
@@ -83,6 +82,8 @@ bool export_html(const Export *export, FILE *out, GError **error)
 	overview_add_ratios(document, profile);
 	add_functions(document, functions);
 	overview_add_warnings(document, profile);
+	if (!page_add_listings(document, export, error))
+		return false;
 	page_write(document, out);
 	return true;
 }

@@ -16,6 +16,7 @@ interface Profile {
   functions?: FunctionRow[];
   cells?: HeatCell[];
   listings?: Listing[];
+  listingNotes?: string[];
   timeline?: Timeline;
   diff?: Diff;
 }

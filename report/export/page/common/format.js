@@ -14,8 +14,8 @@ function formatInteger(value) {
  */
 function formatShare(part, whole) {
   const percent = whole ? 100 * part / whole : 0;
-  if (percent > 99.9 && percent < 100) {
-    return '>99.9%';
+  if (percent > 99.9 && percent <= 100) {
+    return percent < 100 ? '>99.9%' : '100%';
   }
   return percent > 0 && percent < 0.01 ? '<0.01%' : `${percent.toFixed(percent >= 10 ? 1 : 2)}%`;
 }
@@ -81,7 +81,7 @@ function sameFunction(a, b) {
 /** @param {Estimate | null | false} estimate */
 function estimateNode(estimate) {
   if (!estimate) {
-    return element('span', {class: 'faint'}, estimate === null ? 'too few samples' : '–');
+    return element('small', {}, estimate === null ? 'too few samples' : '–');
   }
   const interval = estimate.low === estimate.high ? '' : ` ${formatReal(estimate.low)}–${formatReal(estimate.high)}`;
   return element('span', {}, formatReal(estimate.value), element('small', {title: '95% interval'}, interval));

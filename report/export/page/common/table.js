@@ -43,7 +43,8 @@ class SortedTable {
   setColumns(columns, sortColumn) {
     this.columns = columns;
     fill(this.head, columns.map((column, index) => {
-      const sorter = button(column.title, () => this.sortBy(index, index === this.sortColumn && !this.reversed));
+      const sorter = button(column.title.replace(/\//g, '/\u200b'),
+        () => this.sortBy(index, index === this.sortColumn && !this.reversed));
       sorter.append(element('small', {}, column.subtitle || ''));
       return element('th', {scope: 'col', class: column.text ? 'text' : ''}, sorter);
     }));

@@ -104,17 +104,14 @@ function profileFlamePanel({profile, paths}) {
   const palettes = [imagePalette(profile.stacks)];
   ratios.forEach((ratio, index) => {
     const overall = total && total.ratios[index];
-    if (overall) {
-      palettes.push(ratioPalette(ratio, overall.value));
+    if (total && overall) {
+      palettes.push(ratioPalette(ratio, total, overall.value));
     }
   });
   return new FlamePanel(paths, palettes, (node, event, whole) => [
     `${formatShare(node.counts[event], whole)} of ${events[event].name}`,
     formatCount(events[event], node.counts[event]),
     ...simulated ? [] : [`${formatInteger(node.samples[event])} samples`],
-    ...ratios.map((ratio) => {
-      const value = ratioValue(ratio, node);
-      return `${ratio.name} ${value === null ? 'has too few samples' : formatReal(value, 3)}`;
-    }),
+    ...ratios.map((ratio) => describeRatio(ratio, node)),
   ].join(' · '));
 }

@@ -63,39 +63,18 @@ function imagePalette(stacks) {
 }
 
 /**
- * A ratio's value for a frame and all under it, or null where there is too little to go on.
- * @param {Ratio} ratio
- * @param {{samples: number[], counts: number[]}} cost
- */
-function ratioValue(ratio, {samples, counts}) {
-  if (ratio.needs.some((needed, event) => samples[event] < needed)) {
-    return null;
-  }
-  /** @type {number[]} */
-  const values = [];
-  for (const step of ratio.formula) {
-    if (typeof step === 'string') {
-      const [a, b] = values.splice(-2);
-      values.push(Number({'+': a + b, '-': a - b, '*': a * b, '/': b ? a / b : NaN}[step]));
-    } else {
-      values.push(step === null ? NaN : typeof step === 'number' ? step : counts[step.event]);
-    }
-  }
-  return Number.isFinite(values[0]) ? values[0] : null;
-}
-
-/**
  * Against the whole profile's value: full red at three times it, full blue at a third.
  * @param {Ratio} ratio
+ * @param {Cost} total
  * @param {number} overall
  * @returns {Palette}
  */
-function ratioPalette(ratio, overall) {
+function ratioPalette(ratio, total, overall) {
   const span = 3;
   return {
     name: ratio.name,
     colour(node) {
-      const value = ratioValue(ratio, node);
+      const value = cautiousRatio(ratio, node, total, overall);
       if (value === null) {
         return 'var(--frame-unknown)';
       }

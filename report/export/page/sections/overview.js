@@ -36,6 +36,11 @@ function qualityNode({samples, named, completeStacks, cutStacks, reasons}) {
   return element('details', {class: 'quality'}, element('summary', {}, line), element('dl', {}, ...terms));
 }
 
+/** @param {string[]} warnings */
+function warningList(warnings) {
+  return element('ul', {class: 'warnings'}, ...[...new Set(warnings)].map((text) => element('li', {}, text)));
+}
+
 /** @param {Page} page */
 function overviewSection(page) {
   const {facts, total, quality, warnings, simulated} = page.profile;
@@ -45,6 +50,5 @@ function overviewSection(page) {
       element('div', {}, element('dt', {}, label), element('dd', {}, nameNode(value))))),
     total ? totalCards(page.profile, total) : '',
     quality ? qualityNode(quality) : '',
-    element('ul', {class: 'warnings'}, ...[...new Set(notices.concat(warnings))].map((text) =>
-      element('li', {}, text))));
+    warningList(notices.concat(warnings)));
 }

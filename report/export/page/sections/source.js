@@ -32,7 +32,8 @@ function listingTable({events, ratios}, {lines, total}, event) {
 function sourceSection(page, listings, total) {
   const choices = element('div', {'class': 'choices', 'role': 'group', 'aria-label': 'Hottest functions'});
   const view = element('div', {class: 'scroller', tabindex: '0'});
-  const section = page.addSection('source', 'Source', element('div', {class: 'source'}, choices, view));
+  const section = page.addSection('source', 'Source', element('div', {class: 'source'}, choices, view),
+    warningList(page.profile.listingNotes || []));
   const buttons = listings.map(({name, image}, index) =>
     button('', () => choose(index), {title: `${name} in ${image}`}));
   let chosen = 0;
