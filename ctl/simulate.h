@@ -7,12 +7,13 @@
 /* Lists end in NULL, and all but the command may be NULL. */
 typedef struct {
 	const char *dir;
-	const char *session; /* the name of a session that does not exist yet, or is empty */
+	const char *session; /* the name of a session that does not exist yet */
 	const char *const *command;
 	const char *const *events;  /* -e as typed: thresholds are accepted and ignored */
 	const char *const *metrics; /* --metric */
 	const char *const *only_in; /* --only-in FUNCTION */
 	const char *const *caches;  /* --cache L1D=32K,8,64 */
+	unsigned separate; /* the flags of --separate */
 } Simulation;
 
 /* Finds every fault that can be found without running. Call it before clearing an earlier session away. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "events/spec.h"
 #include "events/tables/classic.h"
 #include "events/tables/generic.h"
 #include "libutil/number.h"
@@ -77,4 +78,12 @@ NameMatch event_name_match(const char *typed, const FormulaEvent *event)
 		best = MAX(best, match);
 	}
 	return best;
+}
+
+bool event_mask_is_default(const char *name, const char *unit_mask)
+{
+	const ClassicEvent *classic = classic_meaning(name);
+	uint64_t value = 0;
+
+	return classic && event_spec_mask_value(unit_mask, &value) && value == classic->unit_mask;
 }

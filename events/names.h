@@ -17,3 +17,6 @@ typedef enum {
 
 /* typed is a name with any of :THRESHOLD, :MASK, :u and :k after it. Among several events the highest result wins. */
 NameMatch event_name_match(const char *typed, const FormulaEvent *event);
+
+/* Whether the mask is the one that oprofile's own table gave that classic event, and so changes nothing. */
+bool event_mask_is_default(const char *name, const char *unit_mask);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "events/counter.h"
+#include "events/names.h"
 #include "events/tables/classic.h"
 #include "events/tables/generic.h"
 #include "events/tables/pmu.h"
@@ -308,7 +309,6 @@ static Resolution resolve_classic(const Request *request)
 	const char *name = NULL;
 	const ClassicEvent *classic = classic_find(request->spec->name, &name);
 	const char *mask = request->spec->unit_mask;
-	uint64_t value = 0;
 
 	if (!classic)
 		return RESOLVE_UNKNOWN;
@@ -316,7 +316,7 @@ static Resolution resolve_classic(const Request *request)
 		return RESOLVE_NO_PMU;
 
 	Resolution resolution = RESOLVE_FAILED;
-	if (!mask || (event_spec_mask_value(mask, &value) && value == classic->unit_mask))
+	if (!mask || event_mask_is_default(name, mask))
 		resolution = program_classic(request, classic, name);
 	else if ((resolution = resolve_in_model(request, name, name)) == RESOLVE_UNKNOWN)
 		resolution = refuse_mask(request, name); /* a mask means nothing to an equivalent */

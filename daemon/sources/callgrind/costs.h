@@ -1,0 +1,80 @@
+/* What callgrind's and cachegrind's files say, summed in memory. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "session/model.h"
+
+enum {
+	COSTS_MAX_COLUMNS = 32,
+};
+
+/* Strings are interned, so equal ones are one pointer. Any of them is NULL where the file does not say. */
+typedef struct {
+	const char *object;
+	const char *function;
+	const char *file;
+	uint64_t line;
+	uint64_t address; /* as linked; zero in a file without addresses */
+} PlaceKey;
+
+typedef struct {
+	PlaceKey key;
+	uint32_t image; /* these two are set when the images are stored */
+	uint64_t offset;
+} Place;
+
+typedef struct {
+	const char *command;
+	int64_t pid;    /* or -1 */
+	int64_t number; /* valgrind's number for the thread; zero for all of a process's together */
+} ThreadKey;
+
+typedef struct {
+	ThreadKey key;
+	bool ended; /* the dump of its end was read */
+	int64_t unplaced[COSTS_MAX_COLUMNS]; /* what the summaries count and no line holds */
+	uint32_t id;                         /* in the session, once stored */
+} CostThread;
+
+typedef struct {
+	CostThread *thread;
+	const Place *place;
+	const Place *target; /* NULL for the place's own cost */
+	uint64_t kind;       /* an arc's ArcKind */
+} CostKey;
+
+typedef struct {
+	CostKey key;
+	uint64_t count;   /* calls made or jumps taken */
+	uint64_t reached; /* how often a conditional jump was */
+	uint64_t values[];
+} Cost;
+
+typedef struct {
+	GStringChunk *strings;
+	GStrv columns;         /* valgrind's names for its events; NULL before the first file */
+	size_t column_count;
+	const char *caches[3]; /* I1, D1 and LL, as the file describes them */
+	GPtrArray *warnings;   /* strings */
+	GPtrArray *threads;
+	GHashTable *thread_set;
+	GHashTable *places;
+	GHashTable *costs;
+} Costs;
+
+Costs *costs_new(void);
+
+/* Accepts NULL. */
+void costs_free(Costs *costs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Costs, costs_free)
+
+/* Each finds the entry, or adds it. */
+CostThread *costs_thread(Costs *costs, ThreadKey key);
+Place *costs_place(Costs *costs, PlaceKey key);
+Cost *costs_entry(Costs *costs, CostKey key);
+
+/* Adds a file. One that is cut short gives its whole lines and a warning. */
+bool costs_read(Costs *costs, const char *path, GError **error);
