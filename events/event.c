@@ -321,13 +321,19 @@ char *event_to_spec(const Event *event)
 	return g_string_free(spec, FALSE);
 }
 
+static bool occurs_only_in_kernel(const Event *event)
+{
+	const struct perf_event_attr *attr = &event->encodings[0].attr;
+
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS || attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 bool event_restrict_to_user(Event *event, GError **error)
 {
-	if (!event->user)
-		return fail(error,
-			    "%s is wanted in kernel mode only, which needs root; use sudo, or run "
-			    "'sudo sysctl kernel.perf_event_paranoid=1'",
-			    event->name);
+	if (!event->user || occurs_only_in_kernel(event))
+		return fail(error, "%s %s in kernel mode only, which needs root; use sudo, or run "
+			    "'sudo sysctl kernel.perf_event_paranoid=1'", event->name, event->user ? "occurs" : "is wanted");
 	event->kernel = false;
 	apply_modes(event);
 	return true;

@@ -158,3 +158,18 @@ GStrv event_spec_split(const char *const *lists)
 	g_ptr_array_add(specs, NULL);
 	return (GStrv)g_ptr_array_free(specs, FALSE);
 }
+
+GStrv event_spec_add_thresholds(const char *const *specs)
+{
+	GStrv result = g_strdupv((char **)specs);
+
+	for (char **spec = result; *spec; spec++) {
+		g_autofree char *old = *spec;
+		GString *text = g_string_new(old);
+		const char *colon = strchr(old, ':');
+		if (colon)
+			g_string_insert_c(text, colon - old, ':');
+		*spec = g_string_free(text, FALSE);
+	}
+	return result;
+}

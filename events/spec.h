@@ -24,3 +24,6 @@ bool event_spec_mask_value(const char *unit_mask, uint64_t *value);
 
 /* The specs in the NULL-terminated comma lists; a comma inside PMU/TERMS/ does not split. lists may be NULL. */
 GStrv event_spec_split(const char *const *lists);
+
+/* Turns the specs of ocount, which have no threshold, NAME[:UNITMASK[:KERNEL[:USER]]], into ordinary ones. */
+GStrv event_spec_add_thresholds(const char *const *specs);
