@@ -22,15 +22,20 @@ static const struct poptOption options[] = {
 	{ "events", 'e', POPT_ARG_STRING, NULL, 'e', "the events, each NAME[:UNITMASK[:KERNEL[:USER]]]", "A,B" },
 	{ "system-wide", 's', POPT_ARG_NONE, NULL, COUNT_SYSTEM, "count on every CPU", NULL },
 	{ "cpu-list", 'C', POPT_ARG_STRING, NULL, COUNT_CPUS, "count on these CPUs", "0,2-5" },
-	{ "process-list", 'p', POPT_ARG_STRING, NULL, COUNT_PROCESSES, "count in these processes and their new children", "PID,..." },
+	{ "process-list", 'p', POPT_ARG_STRING, NULL, COUNT_PROCESSES,
+	  "count in these processes and their new children", "PID,..." },
 	{ "thread-list", 'r', POPT_ARG_STRING, NULL, COUNT_THREADS, "count in these threads", "TID,..." },
-	{ "separate-thread", 't', POPT_ARG_NONE, NULL, OPTION_SEPARATE_THREAD, "with -p or -r, a count for each thread", NULL },
+	{ "separate-thread", 't', POPT_ARG_NONE, NULL, OPTION_SEPARATE_THREAD, "with -p or -r, a count for each thread",
+	  NULL },
 	{ "separate-cpu", 'c', POPT_ARG_NONE, NULL, OPTION_SEPARATE_CPU, "with -s or -C, a count for each CPU", NULL },
-	{ "time-interval", 'i', POPT_ARG_STRING, NULL, 'i', "print and zero the counts every MS milliseconds, N times", "MS[:N]" },
+	{ "time-interval", 'i', POPT_ARG_STRING, NULL, 'i', "print and zero the counts every MS milliseconds, N times",
+	  "MS[:N]" },
 	{ "brief-format", 'b', POPT_ARG_NONE, NULL, 'b', "print lines of [CPU or TID,]EVENT,COUNT,PERCENT", NULL },
 	{ "output-file", 'f', POPT_ARG_STRING, NULL, 'f', "write to this file", "FILE" },
 	{ "verbose", 'V', POPT_ARG_NONE, NULL, 'V', "say what each event is programmed as", NULL },
 	{ "version", 'v', POPT_ARG_NONE, NULL, 'v', "show the version", NULL },
+	{ NULL, 'h', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'h', NULL, NULL },
+	{ NULL, 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'h', NULL, NULL },
 	POPT_TABLEEND
 };
 
@@ -47,6 +52,7 @@ typedef struct {
 	bool brief;
 	bool verbose;
 	bool version;
+	bool help;
 } Request;
 
 static void request_clear(Request *request)
@@ -64,7 +70,9 @@ static bool parse_interval(CountRun *run, const char *text, GError **error)
 
 	if (!parts[0] || !number_parse_count(parts[0], &ms, NULL) || ms == 0 || ms > UINT32_MAX ||
 	    (parts[1] && !number_parse_count(parts[1], &run->interval_limit, NULL)))
-		return fail_usage(error, "--time-interval: write '%s' as milliseconds and, if you like, a count: 1000 or 1000:5", text);
+		return fail_usage(
+			error, "--time-interval: write '%s' as milliseconds and, if you like, a count: 1000 or 1000:5",
+			text);
 	run->interval_ns = MAX(1, (ms + INTERVAL_STEP_MS / 2) / INTERVAL_STEP_MS) * INTERVAL_STEP_MS * NS_PER_MS;
 	return true;
 }
@@ -90,7 +98,11 @@ static bool on_option(int val, const char *argument, void *data, GError **error)
 	case 'b':
 	case 'V':
 	case 'v':
-		*(val == 'b' ? &request->brief : val == 'V' ? &request->verbose : &request->version) = true;
+	case 'h':
+		request->brief |= val == 'b';
+		request->verbose |= val == 'V';
+		request->version |= val == 'v';
+		request->help |= val == 'h';
 		return true;
 	default:
 		return count_run_set_target(&request->run, (CountTarget)val, argument, error);
@@ -103,7 +115,9 @@ static bool check_usage(const CountRun *run, GError **error)
 	bool in_tasks = run->processes || run->threads;
 
 	if (run->system_wide + !!run->cpus + in_tasks + !!run->command != 1)
-		return fail_usage(error, "give exactly one of a command, --system-wide, --cpu-list, --process-list and --thread-list");
+		return fail_usage(
+			error,
+			"give exactly one of a command, --system-wide, --cpu-list, --process-list and --thread-list");
 	if (run->split == SPLIT_CPU && !on_cpus)
 		return fail_usage(error, "--separate-cpu needs --system-wide or --cpu-list");
 	if (run->split == SPLIT_THREAD && !in_tasks)
@@ -179,7 +193,8 @@ static void show(const Counts *counts, FILE *stream, void *data)
 	for (guint i = 0; i < events->len; i++) {
 		const char *name = *request->typed ? request->typed[i] : ((const Event *)events->pdata[i])->name;
 		for (guint row = 0; row < counts->rows->len; row++)
-			print_line(request, name, g_array_index(counts->rows, int, row), &counts->readings[row * counts->stride + i], stream);
+			print_line(request, name, g_array_index(counts->rows, int, row),
+				   &counts->readings[row * counts->stride + i], stream);
 	}
 }
 
@@ -210,7 +225,11 @@ int compat_ocount(int argc, const char **argv)
 	g_auto(GStrv) command = cli_parse(&syntax, argc, argv, &request, &error);
 
 	request.run.command = command && *command ? (const char *const *)command : NULL;
-	if (command && !request.version)
+	if (command && request.help)
+		cli_parse(&syntax, 2, (const char *[]){ "ocount", "--help", NULL }, &request, &error);
+	else if (command && request.version)
+		puts("ocount: oprofile 1.4.0 compiled on thresh " THRESH_VERSION);
+	else if (command)
 		run_request(&request, &error);
 	return cli_finish(error) != 0;
 }

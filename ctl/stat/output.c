@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "libutil/csv.h"
 #include "libutil/json.h"
-#include "libutil/text.h"
 
 #define BUSY 0.9 /* CPUs that one task uses */
 #define WAITING 0.5
@@ -82,8 +82,9 @@ static char *value_text(double value)
 static void print_event_line(const StatOutput *output, const char *prefix, const Event *event, const Reading *reading)
 {
 	g_autofree char *label = event_label(event);
-	g_autofree char *count = !reading_has_count(reading) ? g_strdup("not counted") :
-				 event->unit ? value_text(reading->count) : count_text(reading->count);
+	g_autofree char *count = !reading_has_count(reading) ? g_strdup("not counted")
+				 : event->unit               ? value_text(reading->count)
+							     : count_text(reading->count);
 
 	fprintf(output->stream, "%s%18s  %s%s%s", prefix, count, label, *unit_of(event) ? ", in " : "", unit_of(event));
 	if (event->nearest)
@@ -127,15 +128,18 @@ static void print_text(const StatOutput *output, const Counts *counts)
 		print_text_row(output, counts, row_at(output, counts, i));
 }
 
-static void print_csv_line(const StatOutput *output, const char *start, const char *name, double value, const char *unit, double share)
+static void print_csv_line(const StatOutput *output, const char *start, const char *name, double value,
+			   const char *unit, double share)
 {
-	g_autofree char *name_cell = text_csv_cell(name);
-	g_autofree char *unit_cell = text_csv_cell(unit);
 	char number[G_ASCII_DTOSTR_BUF_SIZE] = "";
 
 	if (!isnan(value))
 		g_ascii_formatd(number, sizeof(number), value == floor(value) ? "%.0f" : "%.9g", value);
-	fprintf(output->stream, "%s,%s,%s,%s,%.4f\n", start, name_cell, number, unit_cell, share);
+	fprintf(output->stream, "%s,", start);
+	csv_put_text(output->stream, name);
+	fprintf(output->stream, ",%s,", number);
+	csv_put_text(output->stream, unit);
+	fprintf(output->stream, ",%.4f\n", share);
 }
 
 static double count_or_nan(const Event *event, const Reading *reading)
@@ -150,7 +154,8 @@ static void print_csv(const StatOutput *output, const Counts *counts)
 	g_autofree char *all = g_strconcat(time, ",all", NULL);
 
 	if (!output->begun)
-		fprintf(output->stream, "time,%s,name,value,unit,share_counted\n", split_names[output->run->split] ?: "cpu");
+		fprintf(output->stream, "time,%s,name,value,unit,share_counted\n",
+			split_names[output->run->split] ?: "cpu");
 	print_csv_line(output, all, "cpus_used", cpus_used(counts), "", 1);
 	print_csv_line(output, all, "seconds", counts->seconds, "s", 1);
 	print_csv_line(output, all, "user_seconds", counts->usage.user, "s", 1);
@@ -162,11 +167,12 @@ static void print_csv(const StatOutput *output, const Counts *counts)
 		for (guint i = 0; i < plan->events->len; i++) {
 			const Event *event = plan->events->pdata[i];
 			g_autofree char *label = event_label(event);
-			print_csv_line(output, start, label, count_or_nan(event, &row.readings[i]), unit_of(event), reading_share(&row.readings[i]));
+			print_csv_line(output, start, label, count_or_nan(event, &row.readings[i]), unit_of(event),
+				       reading_share(&row.readings[i]));
 		}
 		for (guint i = 0; i < plan->figures->len; i++)
-			print_csv_line(output, start, figure_at(output, i)->name, figure_value(output, i, counts, row.readings),
-				       figure_at(output, i)->unit, 1);
+			print_csv_line(output, start, figure_at(output, i)->name,
+				       figure_value(output, i, counts, row.readings), figure_at(output, i)->unit, 1);
 	}
 }
 
@@ -250,7 +256,9 @@ static void print_json(const StatOutput *output, const Counts *counts)
 void stat_show(const Counts *counts, FILE *stream, void *data)
 {
 	static void (*const printers[])(const StatOutput *, const Counts *) = {
-		[STAT_TEXT] = print_text, [STAT_CSV] = print_csv, [STAT_JSON] = print_json,
+		[STAT_TEXT] = print_text,
+		[STAT_CSV] = print_csv,
+		[STAT_JSON] = print_json,
 	};
 	StatOutput *output = data;
 
