@@ -148,6 +148,11 @@ const char *profile_name(const Profile *profile)
 	return profile->name;
 }
 
+const char *const *profile_words(const Profile *profile)
+{
+	return (const char *const *)profile->words;
+}
+
 ProfileSpan profile_span(const Profile *profile)
 {
 	TimeWindow window = profile->spec->window;

@@ -87,6 +87,9 @@ const SessionInfo *profile_info(const Profile *profile);
 /* The sessions' names, as "a, b". */
 const char *profile_name(const Profile *profile);
 
+/* The words of its specification, NULL-terminated; or NULL. */
+const char *const *profile_words(const Profile *profile);
+
 /* The first start and last end in nanoseconds since the epoch, and the time spent sampling. Zero where unknown. */
 typedef struct {
 	uint64_t start_ns;

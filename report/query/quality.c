@@ -13,6 +13,11 @@ static const char *const labels[] = {
 	[GAP_NO_SYMBOLS] = "no symbols",
 };
 
+const char *gap_reason_name(GapReason reason)
+{
+	return labels[reason];
+}
+
 struct quality_tally {
 	Profile *profile;
 	Quality quality;

@@ -31,5 +31,7 @@ typedef struct {
 	const QualityGap *gaps; /* by reason, and then largest first */
 } Quality;
 
+const char *gap_reason_name(GapReason reason);
+
 /* Resolves every sample, unless a table by symbol has done so already. */
 const Quality *profile_quality(Profile *profile, GError **error);

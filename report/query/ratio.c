@@ -1,6 +1,7 @@
 #include "report/query/ratio.h"
 
 #include "events/metrics.h"
+#include "events/names.h"
 #include "libutil/clock.h"
 #include "report/query/internal.h"
 
@@ -20,9 +21,8 @@ static FormulaEvent formula_event(const SessionEvent *event)
 bool event_answers_to(const SessionEvent *event, const char *typed)
 {
 	FormulaEvent only = formula_event(event);
-	g_autoptr(Formula) formula = formula_parse(typed, &only, 1, NULL);
 
-	return formula && formula_uses(formula, 0);
+	return event_name_match(typed, &only) != NAME_DIFFERS;
 }
 
 static void clear_ratio(void *data)

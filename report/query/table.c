@@ -41,6 +41,8 @@ static void add_sample(const ProfileSample *sample, void *data)
 	Builder *builder = data;
 	Table *table = &builder->grouping->public;
 
+	if (sample->image->image.kind == IMAGE_UNKNOWN)
+		table->unmapped_samples += sample->sums.samples;
 	builder->samples += sample->sums.samples;
 	sums_add(&table->totals[sample->event], &sample->sums);
 	sums_add(&own_row(builder, sample)->public.self[sample->event], &sample->sums);
@@ -151,6 +153,27 @@ Table *table_build(Profile *profile, const KeyList *keys, TableKind kind, GError
 	table_sort(table, "samples", false, NULL);
 	warn_of_folded(table);
 	return g_steal_pointer(&table);
+}
+
+GHashTable *table_nest(const Table *coarse, const Table *fine)
+{
+	GHashTable *nests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+
+	for (size_t i = 0; i < fine->row_count; i++) {
+		Row *holder = table_find(coarse, &fine->rows[i]->key);
+		GPtrArray *nest = g_hash_table_lookup(nests, holder);
+		if (!nest) {
+			nest = g_ptr_array_new();
+			g_hash_table_insert(nests, holder, nest);
+		}
+		g_ptr_array_add(nest, fine->rows[i]);
+	}
+	return nests;
+}
+
+const Location *row_location(Profile *profile, const Row *row)
+{
+	return profile_locate(profile, ((const RowEntry *)row)->sampled_image, row->key.offset, LOCATE_LINE);
 }
 
 double sums_percent(const SampleSums *part, const SampleSums *whole)

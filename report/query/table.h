@@ -72,6 +72,8 @@ typedef struct {
 	Row **rows;                   /* by their samples over all events, most first */
 	SampleSums *totals;           /* for each event: what percentages are of */
 	SampleSums *inclusive_totals; /* the same, but that a simulated cost includes the images that were left out */
+	uint64_t unmapped_samples;    /* of [unknown], over all events */
+	bool ranks_inclusive;         /* set it to make table_sort go by the inclusive sums */
 } Table;
 
 typedef enum {
@@ -88,11 +90,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 /* The row that holds those with this key, which may be of a table with more keys; or NULL. */
 Row *table_find(const Table *table, const RowKey *key);
 
+/* For each Row of coarse, an array of the Rows of fine that it holds, in their order. */
+GHashTable *table_nest(const Table *coarse, const Table *fine);
+
 /* The percentage of an event that the sums are, by counts, which is also by samples where the threshold is fixed. */
 double sums_percent(const SampleSums *part, const SampleSums *whole);
 
 /* What rows sort by: the samples over all events, each weighed by its period where that varies. */
 double table_weight(const Table *table, const SampleSums *sums);
+
+/* The place of a row by address, with its source line. */
+const Location *row_location(Profile *profile, const Row *row);
+
+/* The row's host, cgroup, file, class or program; NULL where that is unknown. */
+const char *row_text(const Row *row, Key key);
 
 /* The row's value for one key, as raw text to show. Paths are shortened unless long_names is set. */
 char *row_label(const Row *row, Key key, bool long_names);

@@ -161,6 +161,17 @@ static char *line_label(const RowKey *key, bool long_names)
 	return g_strdup_printf("%s:%" PRIu32, path_label(key->file, long_names), key->line);
 }
 
+const char *row_text(const Row *row, Key key)
+{
+	const char *texts[KEY_COUNT] = {
+		[KEY_HOST] = row->key.host,       [KEY_CGROUP] = row->key.cgroup,
+		[KEY_FILE] = row->key.file,       [KEY_CLASS] = row->key.class_name,
+		[KEY_PROGRAM] = row->key.program, [KEY_APPLICATION] = row->key.program,
+	};
+
+	return texts[key];
+}
+
 char *row_label(const Row *row, Key key, bool long_names)
 {
 	const RowKey *own = &row->key;

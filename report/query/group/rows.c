@@ -181,6 +181,7 @@ RowEntry *grouping_row_at(Grouping *grouping, const ProfileSample *sample, const
 	key.offset = location->offset;
 
 	RowEntry *entry = grouping_row(grouping, &key);
+	entry->sampled_image = location->image;
 	if (depends_on_place_alone(&grouping->mask)) {
 		if (location->id >= known->len)
 			g_ptr_array_set_size(known, (int)(location->id + location->id / 2 + 1));

@@ -6,8 +6,9 @@
 
 typedef struct {
 	Row public;
-	uint32_t index; /* in order of creation */
-	uint64_t stamp; /* of the last sample that it was charged for inclusively */
+	const ProfileImage *sampled_image; /* by address: the copy of key.image in which key.offset lies */
+	uint32_t index;                    /* in order of creation */
+	uint64_t stamp;                    /* of the last sample that it was charged for inclusively */
 	SampleSums sums[];
 } RowEntry;
 

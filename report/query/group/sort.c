@@ -74,19 +74,21 @@ static bool add_criterion(const Table *table, const char *word, GArray *criteria
 
 static double value_of(const Table *table, const Criterion *criterion, const Row *row)
 {
+	const SampleSums *sums = table->ranks_inclusive ? row->inclusive : row->self;
+
 	switch (criterion->kind) {
 	case BY_INCLUSIVE:
 		return table_weight(table, row->inclusive);
 	case BY_CALLS:
 		return (double)row->calls;
 	case BY_EVENT:
-		return (double)row->self[criterion->index].period;
+		return (double)sums[criterion->index].period;
 	case BY_RATIO:
-		return profile_ratio_of(table->profile, criterion->index, row->self).low;
+		return profile_ratio_of(table->profile, criterion->index, sums).low;
 	case BY_ADDRESS:
 		return -(double)(row->key.function->address & ((UINT64_C(1) << 52) - 1));
 	default:
-		return table_weight(table, row->self);
+		return table_weight(table, sums);
 	}
 }
 

@@ -1,6 +1,7 @@
 /* The events of several sessions as one list, narrowed by event:, count: and unit-mask:. */
 #include <inttypes.h>
 
+#include "events/names.h"
 #include "libutil/error.h"
 #include "libutil/number.h"
 #include "report/query/internal.h"
@@ -65,9 +66,9 @@ static bool is_meant(const Spec *spec, const Session *session, const SessionEven
 /* Thresholds may differ, since periods are summed, and so may the encoding, from one CPU model to another. */
 static bool counts_the_same(const SessionEvent *a, const SessionEvent *b)
 {
-	return (has_name(a, b->name) || event_answers_to(a, b->name)) && a->source == b->source &&
-	       a->nearest == b->nearest && a->unit_mask == b->unit_mask && a->kernel == b->kernel &&
-	       a->user == b->user && g_strcmp0(a->unit_mask_name, b->unit_mask_name) == 0;
+	return event_names_agree(a->name, b->name) && a->source == b->source && a->nearest == b->nearest &&
+	       a->unit_mask == b->unit_mask && a->kernel == b->kernel && a->user == b->user &&
+	       g_strcmp0(a->unit_mask_name, b->unit_mask_name) == 0;
 }
 
 static bool part_uses(const Part *part, uint32_t index)

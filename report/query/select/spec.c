@@ -262,3 +262,11 @@ void spec_free(Spec *spec)
 	g_clear_pointer(&spec->names, g_ptr_array_unref);
 	g_free(spec);
 }
+
+char *spec_session_word(const char *name)
+{
+	GString *word = g_string_new(name);
+
+	g_string_replace(word, ",", "\\,", 0);
+	return g_string_free(g_string_prepend(word, "session:"), FALSE);
+}

@@ -48,4 +48,7 @@ bool spec_is_tagged(const char *word);
 /* Splits at commas, where \, is a literal one, and adds the parts that are not empty. */
 void spec_split(const char *text, GPtrArray *parts);
 
+/* The word that selects one session, whatever its name holds. */
+char *spec_session_word(const char *name);
+
 bool spec_has_number(const GArray *numbers, int number);

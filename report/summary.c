@@ -1,0 +1,21 @@
+#include "report/summary.h"
+
+#include "libutil/cli.h"
+#include "report/query/select/spec.h"
+#include "report/views/view.h"
+
+bool report_print_summary(const char *dir, const char *session, unsigned rows, FILE *out, GError **error)
+{
+	g_auto(QueryOptions) options = { 0 };
+	g_autofree char *word = spec_session_word(session);
+	ViewStyle style = { .keys = { 2, { KEY_IMAGE, KEY_SYMBOL } }, .limit = rows, .colour = cli_colour(out) };
+
+	query_option_add(&options.session_dir, dir);
+	query_option_add(&options.demangle, "smart");
+
+	g_autoptr(Profile) profile = profile_open(&options, (const char *[]){ word, NULL }, error);
+	g_autoptr(View) view = profile ? view_build(profile, &style, error) : NULL;
+	if (view)
+		view_print(view, out);
+	return view != NULL;
+}

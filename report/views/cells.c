@@ -1,0 +1,51 @@
+#include "report/views/cells.h"
+
+#include <glib.h>
+#include <math.h>
+#include <string.h>
+
+G_GNUC_PRINTF(1, 2) static CellText cell_of(const char *format, ...)
+{
+	CellText cell;
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_vsnprintf(cell.text, sizeof(cell.text), format, arguments);
+	va_end(arguments);
+	return cell;
+}
+
+CellText cell_percent(double percent)
+{
+	if (percent == 0)
+		return cell_of("%7s", "0");
+
+	CellText cell = fabs(percent) > 0.001 ? cell_of("%7.4f", percent) : cell_of("%7.1e", percent);
+	if (g_str_has_prefix(cell.text, "100."))
+		cell.text[strlen(cell.text) - 1] = '\0';
+	return cell;
+}
+
+CellText cell_ratio(double value)
+{
+	double size = fabs(value);
+
+	if (value == 0)
+		return cell_of("0");
+	if (size < 0.001 || size >= 1e7)
+		return cell_of("%.2e", value);
+	return cell_of("%.*f", size < 100 ? 4 : size < 1e5 ? 1 : 0, value);
+}
+
+CellText cell_share(double part, double whole)
+{
+	if (part <= 0 || whole <= 0)
+		return cell_of("0%%");
+	if (part >= whole)
+		return cell_of("100%%");
+
+	double percent = 100 * part / whole;
+	if (percent < 0.05)
+		return cell_of("%.1g%%", fmax(percent, 0.0001));
+	return percent > 99.9 ? cell_of("%.2f%%", fmin(percent, 99.99)) : cell_of("%.1f%%", percent);
+}

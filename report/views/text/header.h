@@ -1,0 +1,13 @@
+/* The lines above a report. */
+#pragma once
+
+#include <stdio.h>
+
+#include "report/query/quality.h"
+
+/* oprofile's "CPU:" and "Counted" lines. */
+void header_print_cpu(const SessionInfo *info, FILE *out);
+void header_print_counted(const SessionEvent *event, FILE *out);
+
+/* Those, and a line for each other thing that a reader should know. quality may be NULL. */
+void header_print(const Profile *profile, const Quality *quality, FILE *out);

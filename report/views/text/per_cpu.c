@@ -1,0 +1,106 @@
+/* A table for each event and ratio, with a column for each CPU. */
+#include "report/views/text/columns.h"
+#include "report/views/text/text.h"
+
+/* One table: of an event, or failing that, of a ratio. */
+typedef struct {
+	const ProfileEvent *event;
+	size_t index;
+} Subject;
+
+typedef struct {
+	int32_t cpu;
+	SampleSums *totals;
+} CpuColumn;
+
+static void clear_column(void *data)
+{
+	g_free(((CpuColumn *)data)->totals);
+}
+
+static GArray *find_columns(const View *view)
+{
+	Table *table = view->by_cpu;
+	size_t events = profile_event_count(view->profile);
+	GArray *columns = g_array_new(FALSE, FALSE, sizeof(CpuColumn));
+
+	g_array_set_clear_func(columns, clear_column);
+	table_sort(table, "cpu", false, NULL);
+	for (size_t i = 0; i < table->row_count; i++) {
+		const Row *row = table->rows[i];
+		if (!i || row->key.cpu != table->rows[i - 1]->key.cpu)
+			g_array_append_val(columns, ((CpuColumn){ row->key.cpu, g_new0(SampleSums, events) }));
+		for (size_t event = 0; event < events; event++)
+			sums_add(&g_array_index(columns, CpuColumn, columns->len - 1).totals[event], &row->self[event]);
+	}
+	return columns;
+}
+
+static const SampleSums *sums_of(const View *view, const Row *row)
+{
+	return view->table->ranks_inclusive ? row->inclusive : row->self;
+}
+
+static void add_row(Sheet *sheet, const View *view, const GArray *columns, Subject subject, const Row *row)
+{
+	g_autofree SampleSums *none = g_new0(SampleSums, profile_event_count(view->profile));
+	RowKey key = row->key;
+
+	sheet_add_row(sheet, "");
+	cells_add_address(sheet, &view->style, row);
+	for (unsigned i = 0; i < columns->len; i++) {
+		const CpuColumn *column = &g_array_index(columns, CpuColumn, i);
+		key.cpu = column->cpu;
+
+		const Row *part = table_find(view->by_cpu, &key);
+		const SampleSums *sums = part ? sums_of(view, part) : none;
+		const SampleSums *totals = view->style.global_percent ? view->table->totals : column->totals;
+		if (subject.event)
+			cells_add_share(sheet, subject.event, &sums[subject.index], &totals[subject.index]);
+		else
+			cells_add_ratio(sheet, view->profile, subject.index, sums);
+	}
+	cells_add_names(sheet, view->profile, &view->style, row, "", "");
+}
+
+static void print_subject(const View *view, const GArray *columns, Subject subject, FILE *out)
+{
+	g_autoptr(Sheet) sheet = columns_new_sheet(view);
+	g_autofree char *title = subject.event ? columns_event_title(subject.event)
+					       : g_strdup(profile_ratio(view->profile, subject.index)->name);
+
+	columns_add_address(sheet, &view->style);
+	for (unsigned i = 0; i < columns->len; i++) {
+		int32_t cpu = g_array_index(columns, CpuColumn, i).cpu;
+		g_autofree char *group = cpu == CPU_UNKNOWN ? g_strdup("cpu:all") : g_strdup_printf("cpu:%d", cpu);
+		if (subject.event)
+			columns_add_share(sheet, subject.event, group,
+					  view->table->ranks_inclusive ? "inclusive" : NULL);
+		else
+			columns_add_ratio(sheet, view->profile, subject.index, group);
+	}
+	columns_add_names(sheet, &view->style);
+	if (subject.index || !subject.event || !view->style.no_header)
+		fputc('\n', out);
+	if (!view->style.no_header) {
+		print_line(out, "%s", title);
+		sheet_add_titles(sheet, "");
+	}
+	for (unsigned i = 0; i < view->shown->len; i++)
+		if (!subject.event || sums_of(view, view->shown->pdata[i])[subject.index].samples)
+			add_row(sheet, view, columns, subject, view->shown->pdata[i]);
+	sheet_print(sheet, out);
+}
+
+void text_print_per_cpu(const View *view, FILE *out)
+{
+	g_autoptr(GArray) columns = find_columns(view);
+
+	for (unsigned i = 0; !view->style.no_header && i < columns->len; i++)
+		if (g_array_index(columns, CpuColumn, i).cpu != CPU_UNKNOWN)
+			fprintf(out, "Samples on CPU %d\n", g_array_index(columns, CpuColumn, i).cpu);
+	for (size_t i = 0; i < profile_event_count(view->profile); i++)
+		print_subject(view, columns, (Subject){ profile_event(view->profile, i), i }, out);
+	for (size_t i = 0; i < profile_ratio_count(view->profile); i++)
+		print_subject(view, columns, (Subject){ NULL, i }, out);
+}

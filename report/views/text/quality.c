@@ -1,0 +1,58 @@
+/* The account of every sample that was taken, or should have been. */
+#include <inttypes.h>
+
+#include "report/views/cells.h"
+#include "report/views/text/sheet.h"
+#include "report/views/text/text.h"
+
+static void add_share(Sheet *sheet, uint64_t samples, uint64_t total, const char *label)
+{
+	sheet_add_row(sheet, "");
+	sheet_cell(sheet, TINT_NONE, "%" PRIu64, samples);
+	sheet_cell(sheet, TINT_NONE, "%s", cell_percent(total ? 100.0 * (double)samples / (double)total : 0).text);
+	sheet_cell(sheet, TINT_NONE, "%s", label);
+}
+
+static void print_account(const View *view, FILE *out)
+{
+	const Quality *quality = view->quality;
+	g_autoptr(Sheet) sheet = sheet_new(SHEET_RULED, view->style.colour);
+	uint64_t by_reason[GAP_NO_SYMBOLS + 1] = { 0 };
+	uint64_t total = quality->named;
+
+	for (size_t i = 0; i < quality->gap_count; i++) {
+		by_reason[quality->gaps[i].reason] += quality->gaps[i].samples;
+		total += quality->gaps[i].samples;
+	}
+	sheet_add_column(sheet, (Column){ "quality", "samples", 10, 24, false });
+	sheet_add_column(sheet, (Column){ .title = "%", .width = 8 });
+	sheet_add_column(sheet, (Column){ .is_name = true });
+	if (!view->style.no_header)
+		sheet_add_titles(sheet, "");
+	add_share(sheet, quality->named, total, "named");
+	for (GapReason reason = 0; reason <= GAP_NO_SYMBOLS; reason++)
+		add_share(sheet, by_reason[reason], total, gap_reason_name(reason));
+	sheet_print(sheet, out);
+}
+
+void text_print_quality(const View *view, FILE *out)
+{
+	const Quality *quality = view->quality;
+
+	print_account(view, out);
+	for (size_t i = 0; i < quality->gap_count && (!view->style.limit || i < view->style.limit); i++) {
+		const QualityGap *gap = &quality->gaps[i];
+		fputc('\n', out);
+		print_line(out, "%s: %" PRIu64 " %s of %s", gap->label, gap->samples,
+			   gap->samples == 1 ? "sample" : "samples", gap->subject);
+		if (gap->cause)
+			print_line(out, "  %s", gap->cause);
+		print_line(out, "  %s", gap->remedy);
+	}
+	if (quality->cut_stacks)
+		fprintf(out,
+			"\ncut stacks: %" PRIu64 " of %" PRIu64 "\n"
+			"  the outer callers were not found; raise --stack-size or the depth, and do not use "
+			"--unwind=fp\n",
+			quality->cut_stacks, quality->samples);
+}

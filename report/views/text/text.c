@@ -1,0 +1,54 @@
+#include "report/views/text/text.h"
+
+#include <inttypes.h>
+
+#include "report/views/cells.h"
+#include "report/views/text/header.h"
+#include "report/views/text/sheet.h"
+
+/* Without reading a symbol table, all that is known is which samples have an image. */
+static void print_image_footer(const Table *table, FILE *out)
+{
+	uint64_t samples = 0;
+
+	for (size_t event = 0; event < profile_event_count(table->profile); event++)
+		samples += table->totals[event].samples;
+	if (samples)
+		fprintf(out, "%s of the samples have an image name; --quality checks their symbols too.\n",
+			cell_share((double)(samples - table->unmapped_samples), (double)samples).text);
+}
+
+static void print_footer(const View *view, FILE *out)
+{
+	const Quality *quality = view->quality;
+	size_t hidden = view->tree ? 0 : view->table->row_count - view->shown->len;
+
+	if (hidden)
+		fprintf(out, "(%zu more %s)\n", hidden, hidden == 1 ? "row" : "rows");
+	if (!quality)
+		print_image_footer(view->table, out);
+	else if (quality->samples)
+		fprintf(out, "%s of the samples have a name%s.\n",
+			cell_share((double)quality->named, (double)quality->samples).text,
+			quality->named < quality->samples ? "; thresh report --quality accounts for the rest" : "");
+}
+
+void text_print(const View *view, FILE *out)
+{
+	if (!view->style.no_header)
+		header_print(view->profile, view->quality, out);
+	if (view->style.kind == VIEW_QUALITY) {
+		text_print_quality(view, out);
+		return;
+	}
+	if (view->tree)
+		text_print_tree(view, out);
+	else if (view->call_graph)
+		text_print_call_graph(view, out);
+	else if (view->by_cpu)
+		text_print_per_cpu(view, out);
+	else
+		text_print_table(view, out);
+	if (!view->style.no_header)
+		print_footer(view, out);
+}

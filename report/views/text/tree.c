@@ -1,0 +1,61 @@
+/* The call tree, a line for each path, indented by depth. */
+#include "report/views/text/columns.h"
+#include "report/views/text/text.h"
+
+enum {
+	DEEPEST_INDENT = 40, /* levels, beyond which the depth is given as a number */
+};
+
+static bool shows_self(const View *view)
+{
+	return view->style.kind == VIEW_TREE;
+}
+
+static void add_node(Sheet *sheet, const View *view, const CallNode *node, unsigned level)
+{
+	g_autofree char *indent = level > DEEPEST_INDENT ? g_strdup_printf("%*s%u: ", 2 * DEEPEST_INDENT, "", level)
+							 : g_strnfill(2 * (size_t)level, ' ');
+
+	sheet_add_row(sheet, "");
+	cells_add_address(sheet, &view->style, node->row);
+	for (size_t i = 0; i < profile_event_count(view->profile); i++) {
+		cells_add_share(sheet, profile_event(view->profile, i), &node->inclusive[i], &view->table->totals[i]);
+		if (shows_self(view))
+			cells_add_share(sheet, profile_event(view->profile, i), &node->self[i],
+					&view->table->totals[i]);
+	}
+	cells_add_ratios(sheet, view->profile, node->inclusive);
+	if (node->row) {
+		cells_add_names(sheet, view->profile, &view->style, node->row, indent, "");
+		return;
+	}
+	for (size_t i = 1; i < columns_name_count(&view->style); i++)
+		sheet_cell(sheet, TINT_NONE, "%s", "");
+	sheet_cell(sheet, TINT_FAINT, "%s[stack cut]", indent);
+}
+
+void text_print_tree(const View *view, FILE *out)
+{
+	g_autoptr(Sheet) sheet = columns_new_sheet(view);
+	size_t room = view->style.limit ? view->style.limit : SIZE_MAX;
+	unsigned depth = 0;
+
+	columns_add_address(sheet, &view->style);
+	for (size_t i = 0; i < profile_event_count(view->profile); i++) {
+		const ProfileEvent *event = profile_event(view->profile, i);
+		g_autofree char *title = columns_event_title(event);
+		columns_add_share(sheet, event, title, shows_self(view) ? "inclusive" : NULL);
+		if (shows_self(view))
+			columns_add_share(sheet, event, NULL, "self");
+	}
+	columns_add_ratios(sheet, view->profile);
+	columns_add_names(sheet, &view->style);
+	if (!view->style.no_header)
+		sheet_add_titles(sheet, "");
+	for (const CallNode *node = view_next_node(view, call_tree_root(view->tree), &depth); node && room--;
+	     node = view_next_node(view, node, &depth))
+		add_node(sheet, view, node, depth - 1);
+	sheet_print(sheet, out);
+	if (view->style.threshold > 0 && !view->style.no_header)
+		fprintf(out, "(paths under %g%% are hidden; see --threshold)\n", view->style.threshold);
+}
