@@ -1,8 +1,6 @@
 #include "report/views/csv.h"
 
-#include <string.h>
-
-#include "libutil/text.h"
+#include "libutil/csv.h"
 
 typedef struct {
 	json_object *events;
@@ -80,25 +78,12 @@ static void add_parts(Flattener *flat, json_object *row)
 	}
 }
 
-/* A spreadsheet would run a cell that begins like a formula, even in quotes. */
-static void print_text(const char *raw, FILE *out)
-{
-	g_autofree char *printable = text_printable(raw);
-	g_autoptr(GString) text = g_string_new(printable);
-	char first = printable[strspn(printable, " ")];
-
-	if (first && strchr("=+-@", first))
-		g_string_prepend_c(text, '\'');
-	g_string_replace(text, "\"", "\"\"", 0);
-	fprintf(out, strpbrk(text->str, ",\";") ? "\"%s\"" : "%s", text->str);
-}
-
 static void print_cells(const GPtrArray *cells, unsigned columns, FILE *out)
 {
 	for (unsigned i = 0; i < columns; i++) {
 		json_object *value = i < cells->len ? cells->pdata[i] : NULL;
 		if (json_object_is_type(value, json_type_string))
-			print_text(json_object_get_string(value), out);
+			csv_put_text(out, json_object_get_string(value));
 		else if (value)
 			fputs(json_object_get_string(value), out);
 		fputc(i + 1 < columns ? ',' : '\n', out);
@@ -118,7 +103,7 @@ void csv_print(json_object *document, bool titles, FILE *out)
 		add_parts(&flat, json_object_array_get_idx(rows, i));
 	}
 	for (unsigned i = 0; titles && i < names->len; i++) {
-		print_text(names->pdata[i], out);
+		csv_put_text(out, names->pdata[i]);
 		fputc(i + 1 < names->len ? ',' : '\n', out);
 	}
 	for (unsigned i = 0; i < flattened->len; i++)

@@ -11,19 +11,19 @@ typedef struct {
 	const char *suffix;
 } Entry;
 
-static void add_entry(Sheet *sheet, const View *view, const char *indent, const Entry *entry, const SampleSums *totals)
+static void add_entry(Grid *grid, const View *view, const char *indent, const Entry *entry, const SampleSums *totals)
 {
-	sheet_add_row(sheet, indent);
-	cells_add_address(sheet, &view->style, entry->row);
+	grid_add_row(grid, indent);
+	cells_add_address(grid, &view->style, entry->row);
 	for (size_t i = 0; i < profile_event_count(view->profile); i++)
-		cells_add_share(sheet, profile_event(view->profile, i), &entry->sums[i], &totals[i]);
-	cells_add_ratios(sheet, view->profile, entry->sums);
+		cells_add_share(grid, profile_event(view->profile, i), &entry->sums[i], &totals[i]);
+	cells_add_ratios(grid, view->profile, entry->sums);
 	if (profile_is_simulated(view->profile))
-		sheet_cell(sheet, TINT_NONE, "%" PRIu64, entry->calls);
-	cells_add_names(sheet, view->profile, &view->style, entry->row, "", entry->suffix);
+		grid_cell(grid, TINT_NONE, "%" PRIu64, entry->calls);
+	cells_add_names(grid, view->profile, &view->style, entry->row, "", entry->suffix);
 }
 
-static void add_neighbours(Sheet *sheet, const View *view, const GArray *entries)
+static void add_neighbours(Grid *grid, const View *view, const GArray *entries)
 {
 	size_t events = profile_event_count(view->profile);
 	g_autofree SampleSums *sum = g_new0(SampleSums, events);
@@ -35,11 +35,11 @@ static void add_neighbours(Sheet *sheet, const View *view, const GArray *entries
 	for (unsigned i = 0; i < entries->len; i++) {
 		const Entry *entry = &g_array_index(entries, Entry, i);
 		if (*entry->suffix || view_passes(view, entry->sums, totals))
-			add_entry(sheet, view, "  ", entry, totals);
+			add_entry(grid, view, "  ", entry, totals);
 	}
 }
 
-static void add_block(Sheet *sheet, const View *view, const Row *row)
+static void add_block(Grid *grid, const View *view, const Row *row)
 {
 	const GPtrArray *callers = call_graph_callers(view->call_graph, row);
 	const GPtrArray *callees = call_graph_callees(view->call_graph, row);
@@ -57,29 +57,29 @@ static void add_block(Sheet *sheet, const View *view, const Row *row)
 		heavier += table_weight(view->table, call->sums) > table_weight(view->table, row->self);
 	}
 	g_array_insert_val(below, heavier, ((Entry){ row, row->self, row->calls, " [self]" }));
-	add_neighbours(sheet, view, above);
-	add_entry(sheet, view, "", &(Entry){ row, row->self, row->calls, "" }, view->table->totals);
-	add_neighbours(sheet, view, below);
-	sheet_add_rule(sheet);
+	add_neighbours(grid, view, above);
+	add_entry(grid, view, "", &(Entry){ row, row->self, row->calls, "" }, view->table->totals);
+	add_neighbours(grid, view, below);
+	grid_add_rule(grid);
 }
 
 void text_print_call_graph(const View *view, FILE *out)
 {
-	g_autoptr(Sheet) sheet = columns_new_sheet(view);
+	g_autoptr(Grid) grid = columns_new_grid(view);
 
-	columns_add_address(sheet, &view->style);
+	columns_add_address(grid, &view->style);
 	for (size_t i = 0; i < profile_event_count(view->profile); i++) {
 		g_autofree char *title = columns_event_title(profile_event(view->profile, i));
-		columns_add_share(sheet, profile_event(view->profile, i), title, NULL);
+		columns_add_share(grid, profile_event(view->profile, i), title, NULL);
 	}
-	columns_add_ratios(sheet, view->profile);
+	columns_add_ratios(grid, view->profile);
 	if (profile_is_simulated(view->profile))
-		sheet_add_column(sheet, (Column){ "", "calls", 9, 24, false });
-	columns_add_names(sheet, &view->style);
+		grid_add_column(grid, (Column){ "", "calls", 9, 24, false });
+	columns_add_names(grid, &view->style);
 	if (!view->style.no_header)
-		sheet_add_titles(sheet, "");
-	sheet_add_rule(sheet);
+		grid_add_titles(grid, "");
+	grid_add_rule(grid);
 	for (unsigned i = 0; i < view->shown->len; i++)
-		add_block(sheet, view, view->shown->pdata[i]);
-	sheet_print(sheet, out);
+		add_block(grid, view, view->shown->pdata[i]);
+	grid_print(grid, out);
 }

@@ -12,11 +12,11 @@ enum {
 	WARM_PERCENT = 1,
 };
 
-Sheet *columns_new_sheet(const View *view)
+Grid *columns_new_grid(const View *view)
 {
 	bool plain = keys_have(&view->style.keys, KEY_SYMBOL) || view->style.kind != VIEW_TABLE;
 
-	return sheet_new(plain ? SHEET_PLAIN : SHEET_RULED, view->style.colour);
+	return grid_new(plain ? GRID_PLAIN : GRID_RULED, view->style.colour);
 }
 
 char *columns_event_title(const ProfileEvent *event)
@@ -28,76 +28,76 @@ char *columns_event_title(const ProfileEvent *event)
 			   profile_event_is_exact(event) || g_str_has_suffix(event->label, rate) ? "" : rate, NULL);
 }
 
-void columns_add_share(Sheet *sheet, const ProfileEvent *event, const char *group, const char *title)
+void columns_add_share(Grid *grid, const ProfileEvent *event, const char *group, const char *title)
 {
-	bool ruled = sheet_layout(sheet) == SHEET_RULED;
+	bool ruled = grid_layout(grid) == GRID_RULED;
 	const char *unit = event->traced ? "ms" : profile_event_is_exact(event) ? "count" : "samples";
 
-	sheet_add_column(sheet, (Column){ group, title ? title : unit, ruled ? 10 : 9, WIDEST_NUMBER, false });
-	sheet_add_column(sheet, (Column){ .title = "%", .width = ruled ? 8 : 9 });
+	grid_add_column(grid, (Column){ group, title ? title : unit, ruled ? 10 : 9, WIDEST_NUMBER, false });
+	grid_add_column(grid, (Column){ .title = "%", .width = ruled ? 8 : 9 });
 }
 
-void cells_add_share(Sheet *sheet, const ProfileEvent *event, const SampleSums *sums, const SampleSums *total)
+void cells_add_share(Grid *grid, const ProfileEvent *event, const SampleSums *sums, const SampleSums *total)
 {
 	double percent = sums_percent(sums, total);
 	Tint tint = percent >= HOT_PERCENT ? TINT_HOT : percent >= WARM_PERCENT ? TINT_WARM : TINT_NONE;
 
 	if (event->traced)
-		sheet_cell(sheet, TINT_NONE, "%.3f", (double)sums->period / (double)NS_PER_MS);
+		grid_cell(grid, TINT_NONE, "%.3f", (double)sums->period / (double)NS_PER_MS);
 	else
-		sheet_cell(sheet, TINT_NONE, "%" PRIu64, sums->samples);
-	sheet_cell(sheet, tint, "%s", cell_percent(percent).text);
+		grid_cell(grid, TINT_NONE, "%" PRIu64, sums->samples);
+	grid_cell(grid, tint, "%s", cell_percent(percent).text);
 }
 
-void columns_add_ratio(Sheet *sheet, const Profile *profile, size_t ratio, const char *group)
+void columns_add_ratio(Grid *grid, const Profile *profile, size_t ratio, const char *group)
 {
 	const ProfileRatio *own = profile_ratio(profile, ratio);
 	const char *title = own->unreliable ? "unreliable" : own->estimate ? "estimate" : "ratio";
 
-	sheet_add_column(sheet, (Column){ group ? group : own->name, title, 9, WIDEST_NUMBER, false });
+	grid_add_column(grid, (Column){ group ? group : own->name, title, 9, WIDEST_NUMBER, false });
 	if (!profile_is_simulated(profile))
-		sheet_add_column(sheet, (Column){ NULL, "95% interval", 0, 2 * WIDEST_NUMBER, false });
+		grid_add_column(grid, (Column){ NULL, "95% interval", 0, 2 * WIDEST_NUMBER, false });
 }
 
-void cells_add_ratio(Sheet *sheet, const Profile *profile, size_t ratio, const SampleSums *sums)
+void cells_add_ratio(Grid *grid, const Profile *profile, size_t ratio, const SampleSums *sums)
 {
 	RatioValue value = profile_ratio_of(profile, ratio, sums);
 
 	if (value.state == RATIO_KNOWN)
-		sheet_cell(sheet, TINT_NONE, "%s%s", cell_ratio(value.value).text,
-			   profile_ratio(profile, ratio)->unreliable ? "?" : "");
+		grid_cell(grid, TINT_NONE, "%s%s", cell_ratio(value.value).text,
+			  profile_ratio(profile, ratio)->unreliable ? "?" : "");
 	else
-		sheet_cell(sheet, TINT_FAINT, "%s", value.state == RATIO_TOO_FEW ? "too few" : "-");
+		grid_cell(grid, TINT_FAINT, "%s", value.state == RATIO_TOO_FEW ? "too few" : "-");
 	if (profile_is_simulated(profile))
 		return;
 	if (value.state == RATIO_KNOWN)
-		sheet_cell(sheet, TINT_FAINT, "[%s, %s]", cell_ratio(value.low).text, cell_ratio(value.high).text);
+		grid_cell(grid, TINT_FAINT, "[%s, %s]", cell_ratio(value.low).text, cell_ratio(value.high).text);
 	else
-		sheet_cell(sheet, TINT_FAINT, "-");
+		grid_cell(grid, TINT_FAINT, "-");
 }
 
-void columns_add_ratios(Sheet *sheet, const Profile *profile)
+void columns_add_ratios(Grid *grid, const Profile *profile)
 {
 	for (size_t i = 0; i < profile_ratio_count(profile); i++)
-		columns_add_ratio(sheet, profile, i, NULL);
+		columns_add_ratio(grid, profile, i, NULL);
 }
 
-void cells_add_ratios(Sheet *sheet, const Profile *profile, const SampleSums *sums)
+void cells_add_ratios(Grid *grid, const Profile *profile, const SampleSums *sums)
 {
 	for (size_t i = 0; i < profile_ratio_count(profile); i++)
-		cells_add_ratio(sheet, profile, i, sums);
+		cells_add_ratio(grid, profile, i, sums);
 }
 
-void columns_add_address(Sheet *sheet, const ViewStyle *style)
+void columns_add_address(Grid *grid, const ViewStyle *style)
 {
 	if (style->show_address)
-		sheet_add_column(sheet, (Column){ .title = "vma", .width = 9, .widest = WIDEST_NUMBER });
+		grid_add_column(grid, (Column){ .title = "vma", .width = 9, .widest = WIDEST_NUMBER });
 }
 
-void cells_add_address(Sheet *sheet, const ViewStyle *style, const Row *row)
+void cells_add_address(Grid *grid, const ViewStyle *style, const Row *row)
 {
 	if (style->show_address)
-		sheet_cell(sheet, TINT_FAINT, "%08" PRIx64, row ? row->key.function->address : 0);
+		grid_cell(grid, TINT_FAINT, "%08" PRIx64, row ? row->key.function->address : 0);
 }
 
 /* The keys as shown: an address means nothing without its image, and a symbol, of any length, comes last. */
@@ -122,42 +122,42 @@ size_t columns_name_count(const ViewStyle *style)
 	return shown_keys(style).count + style->debug_info;
 }
 
-void columns_add_names(Sheet *sheet, const ViewStyle *style)
+void columns_add_names(Grid *grid, const ViewStyle *style)
 {
 	KeyList keys = shown_keys(style);
-	bool untitled = sheet_layout(sheet) == SHEET_RULED && keys.count == 1 && keys.keys[0] == KEY_IMAGE;
+	bool untitled = grid_layout(grid) == GRID_RULED && keys.count == 1 && keys.keys[0] == KEY_IMAGE;
 
 	if (style->debug_info)
-		sheet_add_column(sheet, (Column){ NULL, "linenr info", 28, WIDEST_NAME, true });
+		grid_add_column(grid, (Column){ NULL, "linenr info", 28, WIDEST_NAME, true });
 	for (size_t i = 0; i < keys.count; i++) {
 		Key key = keys.keys[i];
 		bool oprofiles = key == KEY_IMAGE || key == KEY_SYMBOL;
 		g_autofree char *title = g_strconcat(key_name(key), oprofiles ? " name" : "", NULL);
-		sheet_add_column(sheet, (Column){ NULL, untitled ? "" : title, oprofiles ? 25 : 0, WIDEST_NAME, true });
+		grid_add_column(grid, (Column){ NULL, untitled ? "" : title, oprofiles ? 25 : 0, WIDEST_NAME, true });
 	}
 }
 
-void cells_add_source(Sheet *sheet, const Location *location, bool long_names)
+void cells_add_source(Grid *grid, const Location *location, bool long_names)
 {
 	g_autofree char *label =
 		row_label(&(Row){ .key = { .file = location->file, .line = location->line } }, KEY_LINE, long_names);
 
-	sheet_cell(sheet, location->file ? TINT_NONE : TINT_FAINT, "%s", label);
+	grid_cell(grid, location->file ? TINT_NONE : TINT_FAINT, "%s", label);
 }
 
-void cells_add_names(Sheet *sheet, Profile *profile, const ViewStyle *style, const Row *row, const char *prefix,
+void cells_add_names(Grid *grid, Profile *profile, const ViewStyle *style, const Row *row, const char *prefix,
 		     const char *suffix)
 {
 	KeyList keys = shown_keys(style);
 
 	if (style->debug_info)
-		cells_add_source(sheet,
+		cells_add_source(grid,
 				 keys_have(&keys, KEY_ADDRESS) ? row_location(profile, row)
 							       : function_start(profile, row->key.function),
 				 style->long_names);
 	for (size_t i = 0; i < keys.count; i++) {
 		g_autofree char *label = row_label(row, keys.keys[i], style->long_names);
 		bool last = i + 1 == keys.count;
-		sheet_cell(sheet, TINT_NONE, "%s%s%s", last ? prefix : "", label, last ? suffix : "");
+		grid_cell(grid, TINT_NONE, "%s%s%s", last ? prefix : "", label, last ? suffix : "");
 	}
 }

@@ -2,36 +2,36 @@
 #pragma once
 
 #include "report/query/ratio.h"
-#include "report/views/text/sheet.h"
+#include "report/views/text/grid.h"
 #include "report/views/view.h"
 
 /* Ruled, unless the rows are functions. */
-Sheet *columns_new_sheet(const View *view);
+Grid *columns_new_grid(const View *view);
 
 /* "L1D_REPL:10000" */
 char *columns_event_title(const ProfileEvent *event);
 
 /* A number of samples and their percentage. title may be NULL for "samples". */
-void columns_add_share(Sheet *sheet, const ProfileEvent *event, const char *group, const char *title);
-void cells_add_share(Sheet *sheet, const ProfileEvent *event, const SampleSums *sums, const SampleSums *total);
+void columns_add_share(Grid *grid, const ProfileEvent *event, const char *group, const char *title);
+void cells_add_share(Grid *grid, const ProfileEvent *event, const SampleSums *sums, const SampleSums *total);
 
 /* One ratio's value and interval. group may be NULL for the ratio's own name. */
-void columns_add_ratio(Sheet *sheet, const Profile *profile, size_t ratio, const char *group);
-void cells_add_ratio(Sheet *sheet, const Profile *profile, size_t ratio, const SampleSums *sums);
+void columns_add_ratio(Grid *grid, const Profile *profile, size_t ratio, const char *group);
+void cells_add_ratio(Grid *grid, const Profile *profile, size_t ratio, const SampleSums *sums);
 
 /* All of the profile's. */
-void columns_add_ratios(Sheet *sheet, const Profile *profile);
-void cells_add_ratios(Sheet *sheet, const Profile *profile, const SampleSums *sums);
+void columns_add_ratios(Grid *grid, const Profile *profile);
+void cells_add_ratios(Grid *grid, const Profile *profile, const SampleSums *sums);
 
 /* The function's address, if the style asks for it. */
-void columns_add_address(Sheet *sheet, const ViewStyle *style);
-void cells_add_address(Sheet *sheet, const ViewStyle *style, const Row *row);
+void columns_add_address(Grid *grid, const ViewStyle *style);
+void cells_add_address(Grid *grid, const ViewStyle *style, const Row *row);
 
 /* The source line if the style asks for it, and the keys. prefix and suffix go around the last name. */
-void columns_add_names(Sheet *sheet, const ViewStyle *style);
-void cells_add_names(Sheet *sheet, Profile *profile, const ViewStyle *style, const Row *row, const char *prefix,
+void columns_add_names(Grid *grid, const ViewStyle *style);
+void cells_add_names(Grid *grid, Profile *profile, const ViewStyle *style, const Row *row, const char *prefix,
 		     const char *suffix);
-void cells_add_source(Sheet *sheet, const Location *location, bool long_names);
+void cells_add_source(Grid *grid, const Location *location, bool long_names);
 
 /* How many cells cells_add_names adds. */
 size_t columns_name_count(const ViewStyle *style);

@@ -6,7 +6,7 @@
 #include "libutil/moment.h"
 #include "report/query/ratio.h"
 #include "report/views/cells.h"
-#include "report/views/text/sheet.h"
+#include "report/views/text/grid.h"
 
 enum {
 	LONGEST_COMMAND = 60, /* characters */

@@ -41,13 +41,13 @@ static const SampleSums *sums_of(const View *view, const Row *row)
 	return view->table->ranks_inclusive ? row->inclusive : row->self;
 }
 
-static void add_row(Sheet *sheet, const View *view, const GArray *columns, Subject subject, const Row *row)
+static void add_row(Grid *grid, const View *view, const GArray *columns, Subject subject, const Row *row)
 {
 	g_autofree SampleSums *none = g_new0(SampleSums, profile_event_count(view->profile));
 	RowKey key = row->key;
 
-	sheet_add_row(sheet, "");
-	cells_add_address(sheet, &view->style, row);
+	grid_add_row(grid, "");
+	cells_add_address(grid, &view->style, row);
 	for (unsigned i = 0; i < columns->len; i++) {
 		const CpuColumn *column = &g_array_index(columns, CpuColumn, i);
 		key.cpu = column->cpu;
@@ -56,40 +56,40 @@ static void add_row(Sheet *sheet, const View *view, const GArray *columns, Subje
 		const SampleSums *sums = part ? sums_of(view, part) : none;
 		const SampleSums *totals = view->style.global_percent ? view->table->totals : column->totals;
 		if (subject.event)
-			cells_add_share(sheet, subject.event, &sums[subject.index], &totals[subject.index]);
+			cells_add_share(grid, subject.event, &sums[subject.index], &totals[subject.index]);
 		else
-			cells_add_ratio(sheet, view->profile, subject.index, sums);
+			cells_add_ratio(grid, view->profile, subject.index, sums);
 	}
-	cells_add_names(sheet, view->profile, &view->style, row, "", "");
+	cells_add_names(grid, view->profile, &view->style, row, "", "");
 }
 
 static void print_subject(const View *view, const GArray *columns, Subject subject, FILE *out)
 {
-	g_autoptr(Sheet) sheet = columns_new_sheet(view);
+	g_autoptr(Grid) grid = columns_new_grid(view);
 	g_autofree char *title = subject.event ? columns_event_title(subject.event)
 					       : g_strdup(profile_ratio(view->profile, subject.index)->name);
 
-	columns_add_address(sheet, &view->style);
+	columns_add_address(grid, &view->style);
 	for (unsigned i = 0; i < columns->len; i++) {
 		int32_t cpu = g_array_index(columns, CpuColumn, i).cpu;
 		g_autofree char *group = cpu == CPU_UNKNOWN ? g_strdup("cpu:all") : g_strdup_printf("cpu:%d", cpu);
 		if (subject.event)
-			columns_add_share(sheet, subject.event, group,
+			columns_add_share(grid, subject.event, group,
 					  view->table->ranks_inclusive ? "inclusive" : NULL);
 		else
-			columns_add_ratio(sheet, view->profile, subject.index, group);
+			columns_add_ratio(grid, view->profile, subject.index, group);
 	}
-	columns_add_names(sheet, &view->style);
+	columns_add_names(grid, &view->style);
 	if (subject.index || !subject.event || !view->style.no_header)
 		fputc('\n', out);
 	if (!view->style.no_header) {
 		print_line(out, "%s", title);
-		sheet_add_titles(sheet, "");
+		grid_add_titles(grid, "");
 	}
 	for (unsigned i = 0; i < view->shown->len; i++)
 		if (!subject.event || sums_of(view, view->shown->pdata[i])[subject.index].samples)
-			add_row(sheet, view, columns, subject, view->shown->pdata[i]);
-	sheet_print(sheet, out);
+			add_row(grid, view, columns, subject, view->shown->pdata[i]);
+	grid_print(grid, out);
 }
 
 void text_print_per_cpu(const View *view, FILE *out)

@@ -2,21 +2,21 @@
 #include <inttypes.h>
 
 #include "report/views/cells.h"
-#include "report/views/text/sheet.h"
+#include "report/views/text/grid.h"
 #include "report/views/text/text.h"
 
-static void add_share(Sheet *sheet, uint64_t samples, uint64_t total, const char *label)
+static void add_share(Grid *grid, uint64_t samples, uint64_t total, const char *label)
 {
-	sheet_add_row(sheet, "");
-	sheet_cell(sheet, TINT_NONE, "%" PRIu64, samples);
-	sheet_cell(sheet, TINT_NONE, "%s", cell_percent(total ? 100.0 * (double)samples / (double)total : 0).text);
-	sheet_cell(sheet, TINT_NONE, "%s", label);
+	grid_add_row(grid, "");
+	grid_cell(grid, TINT_NONE, "%" PRIu64, samples);
+	grid_cell(grid, TINT_NONE, "%s", cell_percent(total ? 100.0 * (double)samples / (double)total : 0).text);
+	grid_cell(grid, TINT_NONE, "%s", label);
 }
 
 static void print_account(const View *view, FILE *out)
 {
 	const Quality *quality = view->quality;
-	g_autoptr(Sheet) sheet = sheet_new(SHEET_RULED, view->style.colour);
+	g_autoptr(Grid) grid = grid_new(GRID_RULED, view->style.colour);
 	uint64_t by_reason[GAP_NO_SYMBOLS + 1] = { 0 };
 	uint64_t total = quality->named;
 
@@ -24,15 +24,15 @@ static void print_account(const View *view, FILE *out)
 		by_reason[quality->gaps[i].reason] += quality->gaps[i].samples;
 		total += quality->gaps[i].samples;
 	}
-	sheet_add_column(sheet, (Column){ "quality", "samples", 10, 24, false });
-	sheet_add_column(sheet, (Column){ .title = "%", .width = 8 });
-	sheet_add_column(sheet, (Column){ .is_name = true });
+	grid_add_column(grid, (Column){ "quality", "samples", 10, 24, false });
+	grid_add_column(grid, (Column){ .title = "%", .width = 8 });
+	grid_add_column(grid, (Column){ .is_name = true });
 	if (!view->style.no_header)
-		sheet_add_titles(sheet, "");
-	add_share(sheet, quality->named, total, "named");
+		grid_add_titles(grid, "");
+	add_share(grid, quality->named, total, "named");
 	for (GapReason reason = 0; reason <= GAP_NO_SYMBOLS; reason++)
-		add_share(sheet, by_reason[reason], total, gap_reason_name(reason));
-	sheet_print(sheet, out);
+		add_share(grid, by_reason[reason], total, gap_reason_name(reason));
+	grid_print(grid, out);
 }
 
 void text_print_quality(const View *view, FILE *out)

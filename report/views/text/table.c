@@ -9,79 +9,79 @@ static bool shows_calls(const View *view)
 	return view->table->inclusive && profile_is_simulated(view->profile);
 }
 
-static void add_columns(Sheet *sheet, const View *view)
+static void add_columns(Grid *grid, const View *view)
 {
-	columns_add_address(sheet, &view->style);
+	columns_add_address(grid, &view->style);
 	for (size_t i = 0; i < profile_event_count(view->profile); i++) {
 		const ProfileEvent *event = profile_event(view->profile, i);
 		g_autofree char *title = columns_event_title(event);
-		columns_add_share(sheet, event, title, NULL);
+		columns_add_share(grid, event, title, NULL);
 		if (view->style.accumulated)
-			columns_add_share(sheet, event, NULL, "cum. samples");
+			columns_add_share(grid, event, NULL, "cum. samples");
 		if (view->table->inclusive)
-			columns_add_share(sheet, event, NULL, "inclusive");
+			columns_add_share(grid, event, NULL, "inclusive");
 	}
 	for (size_t i = 0; i < profile_ratio_count(view->profile); i++) {
 		g_autofree char *title = g_strconcat(profile_ratio(view->profile, i)->name,
 						     view->table->ranks_inclusive ? ", inclusive" : "", NULL);
-		columns_add_ratio(sheet, view->profile, i, title);
+		columns_add_ratio(grid, view->profile, i, title);
 	}
 	if (shows_calls(view))
-		sheet_add_column(sheet, (Column){ "", "calls", 9, 24, false });
-	columns_add_names(sheet, &view->style);
+		grid_add_column(grid, (Column){ "", "calls", 9, 24, false });
+	columns_add_names(grid, &view->style);
 }
 
 /* running: the sums of the rows above, to which this one's are added. */
-static void add_figures(Sheet *sheet, const View *view, const Row *row, const SampleSums *totals, SampleSums *running)
+static void add_figures(Grid *grid, const View *view, const Row *row, const SampleSums *totals, SampleSums *running)
 {
 	const Table *table = view->table;
 
 	for (size_t i = 0; i < profile_event_count(view->profile); i++) {
 		const ProfileEvent *event = profile_event(view->profile, i);
 		sums_add(&running[i], &row->self[i]);
-		cells_add_share(sheet, event, &row->self[i], &totals[i]);
+		cells_add_share(grid, event, &row->self[i], &totals[i]);
 		if (view->style.accumulated)
-			cells_add_share(sheet, event, &running[i], &totals[i]);
+			cells_add_share(grid, event, &running[i], &totals[i]);
 		if (table->inclusive)
-			cells_add_share(sheet, event, &row->inclusive[i], &table->inclusive_totals[i]);
+			cells_add_share(grid, event, &row->inclusive[i], &table->inclusive_totals[i]);
 	}
-	cells_add_ratios(sheet, view->profile, table->ranks_inclusive ? row->inclusive : row->self);
+	cells_add_ratios(grid, view->profile, table->ranks_inclusive ? row->inclusive : row->self);
 	if (shows_calls(view))
-		sheet_cell(sheet, TINT_NONE, "%" PRIu64, row->calls);
+		grid_cell(grid, TINT_NONE, "%" PRIu64, row->calls);
 }
 
-static void add_details(Sheet *sheet, const View *view, const Row *function)
+static void add_details(Grid *grid, const View *view, const Row *function)
 {
 	const GPtrArray *rows = g_hash_table_lookup(view->addresses, function);
 	g_autofree SampleSums *running = g_new0(SampleSums, profile_event_count(view->profile));
 
 	for (unsigned i = 0; rows && i < rows->len; i++) {
 		const Row *row = rows->pdata[i];
-		sheet_add_row(sheet, "  ");
-		sheet_cell(sheet, TINT_FAINT, "%08" PRIx64, row->key.address);
-		add_figures(sheet, view, row, view->style.global_percent ? view->table->totals : function->self,
+		grid_add_row(grid, "  ");
+		grid_cell(grid, TINT_FAINT, "%08" PRIx64, row->key.address);
+		add_figures(grid, view, row, view->style.global_percent ? view->table->totals : function->self,
 			    running);
 		if (view->style.debug_info)
-			cells_add_source(sheet, row_location(view->profile, row), view->style.long_names);
+			cells_add_source(grid, row_location(view->profile, row), view->style.long_names);
 	}
 }
 
 void text_print_table(const View *view, FILE *out)
 {
-	g_autoptr(Sheet) sheet = columns_new_sheet(view);
+	g_autoptr(Grid) grid = columns_new_grid(view);
 	g_autofree SampleSums *running = g_new0(SampleSums, profile_event_count(view->profile));
 
-	add_columns(sheet, view);
+	add_columns(grid, view);
 	if (!view->style.no_header)
-		sheet_add_titles(sheet, "");
+		grid_add_titles(grid, "");
 	for (unsigned i = 0; i < view->shown->len; i++) {
 		const Row *row = view->shown->pdata[i];
-		sheet_add_row(sheet, "");
-		cells_add_address(sheet, &view->style, row);
-		add_figures(sheet, view, row, view->table->totals, running);
-		cells_add_names(sheet, view->profile, &view->style, row, "", row->in_cycle ? " [in a cycle]" : "");
+		grid_add_row(grid, "");
+		cells_add_address(grid, &view->style, row);
+		add_figures(grid, view, row, view->table->totals, running);
+		cells_add_names(grid, view->profile, &view->style, row, "", row->in_cycle ? " [in a cycle]" : "");
 		if (view->addresses)
-			add_details(sheet, view, row);
+			add_details(grid, view, row);
 	}
-	sheet_print(sheet, out);
+	grid_print(grid, out);
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "report/views/cells.h"
+#include "report/views/text/grid.h"
 #include "report/views/text/header.h"
-#include "report/views/text/sheet.h"
 
 /* Without reading a symbol table, all that is known is which samples have an image. */
 static void print_image_footer(const Table *table, FILE *out)

@@ -11,51 +11,50 @@ static bool shows_self(const View *view)
 	return view->style.kind == VIEW_TREE;
 }
 
-static void add_node(Sheet *sheet, const View *view, const CallNode *node, unsigned level)
+static void add_node(Grid *grid, const View *view, const CallNode *node, unsigned level)
 {
 	g_autofree char *indent = level > DEEPEST_INDENT ? g_strdup_printf("%*s%u: ", 2 * DEEPEST_INDENT, "", level)
 							 : g_strnfill(2 * (size_t)level, ' ');
 
-	sheet_add_row(sheet, "");
-	cells_add_address(sheet, &view->style, node->row);
+	grid_add_row(grid, "");
+	cells_add_address(grid, &view->style, node->row);
 	for (size_t i = 0; i < profile_event_count(view->profile); i++) {
-		cells_add_share(sheet, profile_event(view->profile, i), &node->inclusive[i], &view->table->totals[i]);
+		cells_add_share(grid, profile_event(view->profile, i), &node->inclusive[i], &view->table->totals[i]);
 		if (shows_self(view))
-			cells_add_share(sheet, profile_event(view->profile, i), &node->self[i],
-					&view->table->totals[i]);
+			cells_add_share(grid, profile_event(view->profile, i), &node->self[i], &view->table->totals[i]);
 	}
-	cells_add_ratios(sheet, view->profile, node->inclusive);
+	cells_add_ratios(grid, view->profile, node->inclusive);
 	if (node->row) {
-		cells_add_names(sheet, view->profile, &view->style, node->row, indent, "");
+		cells_add_names(grid, view->profile, &view->style, node->row, indent, "");
 		return;
 	}
 	for (size_t i = 1; i < columns_name_count(&view->style); i++)
-		sheet_cell(sheet, TINT_NONE, "%s", "");
-	sheet_cell(sheet, TINT_FAINT, "%s[stack cut]", indent);
+		grid_cell(grid, TINT_NONE, "%s", "");
+	grid_cell(grid, TINT_FAINT, "%s[stack cut]", indent);
 }
 
 void text_print_tree(const View *view, FILE *out)
 {
-	g_autoptr(Sheet) sheet = columns_new_sheet(view);
+	g_autoptr(Grid) grid = columns_new_grid(view);
 	size_t room = view->style.limit ? view->style.limit : SIZE_MAX;
 	unsigned depth = 0;
 
-	columns_add_address(sheet, &view->style);
+	columns_add_address(grid, &view->style);
 	for (size_t i = 0; i < profile_event_count(view->profile); i++) {
 		const ProfileEvent *event = profile_event(view->profile, i);
 		g_autofree char *title = columns_event_title(event);
-		columns_add_share(sheet, event, title, shows_self(view) ? "inclusive" : NULL);
+		columns_add_share(grid, event, title, shows_self(view) ? "inclusive" : NULL);
 		if (shows_self(view))
-			columns_add_share(sheet, event, NULL, "self");
+			columns_add_share(grid, event, NULL, "self");
 	}
-	columns_add_ratios(sheet, view->profile);
-	columns_add_names(sheet, &view->style);
+	columns_add_ratios(grid, view->profile);
+	columns_add_names(grid, &view->style);
 	if (!view->style.no_header)
-		sheet_add_titles(sheet, "");
+		grid_add_titles(grid, "");
 	for (const CallNode *node = view_next_node(view, call_tree_root(view->tree), &depth); node && room--;
 	     node = view_next_node(view, node, &depth))
-		add_node(sheet, view, node, depth - 1);
-	sheet_print(sheet, out);
+		add_node(grid, view, node, depth - 1);
+	grid_print(grid, out);
 	if (view->style.threshold > 0 && !view->style.no_header)
 		fprintf(out, "(paths under %g%% are hidden; see --threshold)\n", view->style.threshold);
 }

@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-typedef struct sheet Sheet;
+typedef struct grid Grid;
 
 typedef enum {
-	SHEET_RULED, /* figures to the right, titles that end in |, and a rule under them */
-	SHEET_PLAIN, /* everything to the left */
-} SheetLayout;
+	GRID_RULED, /* figures to the right, titles that end in |, and a rule under them */
+	GRID_PLAIN, /* everything to the left */
+} GridLayout;
 
 typedef enum {
 	TINT_NONE,
@@ -29,26 +29,26 @@ typedef struct {
 	bool is_name; /* to the left in either layout */
 } Column;
 
-Sheet *sheet_new(SheetLayout layout, bool colour);
+Grid *grid_new(GridLayout layout, bool colour);
 
 /* Accepts NULL. */
-void sheet_free(Sheet *sheet);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sheet, sheet_free)
+void grid_free(Grid *grid);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
 
-SheetLayout sheet_layout(const Sheet *sheet);
+GridLayout grid_layout(const Grid *grid);
 
 /* Add all columns before any row. */
-void sheet_add_column(Sheet *sheet, Column column);
+void grid_add_column(Grid *grid, Column column);
 
-/* Each of these begins a line. indent is put before it, and must outlive the sheet. */
-void sheet_add_titles(Sheet *sheet, const char *indent);
-void sheet_add_row(Sheet *sheet, const char *indent);
-void sheet_add_rule(Sheet *sheet);
+/* Each of these begins a line. indent is put before it, and must outlive the grid. */
+void grid_add_titles(Grid *grid, const char *indent);
+void grid_add_row(Grid *grid, const char *indent);
+void grid_add_rule(Grid *grid);
 
 /* The next cell of the row. */
-void sheet_cell(Sheet *sheet, Tint tint, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void grid_cell(Grid *grid, Tint tint, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-void sheet_print(Sheet *sheet, FILE *out);
+void grid_print(Grid *grid, FILE *out);
 
 /* A line of its own, made printable. */
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
