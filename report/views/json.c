@@ -25,7 +25,7 @@ static void set_line(json_object *object, const char *file, unsigned line)
 }
 
 /* As text, since many readers round integers above 2^53. */
-static void set_address(json_object *object, uint64_t address)
+void json_set_address(json_object *object, uint64_t address)
 {
 	char text[sizeof("0x") + 16];
 
@@ -88,7 +88,7 @@ static void set_key(json_object *object, const Profile *profile, const Row *row,
 		break;
 	case KEY_ADDRESS:
 		set_image(object, own->image);
-		set_address(object, own->address);
+		json_set_address(object, own->address);
 		break;
 	default:
 		json_set_text(object, key_name(key), row_text(row, key));
@@ -119,19 +119,29 @@ static void set_ratios(json_object *object, const char *key, const Profile *prof
 	}
 }
 
-static void set_figures(json_object *object, const Table *table, const SampleSums *sums, bool inclusive)
+static void set_sums(json_object *object, const Profile *profile, const SampleSums *sums, const SampleSums *totals,
+		     bool inclusive)
 {
 	json_object *samples = json_set_array(object, inclusive ? "inclusive_samples" : "samples");
 	json_object *counts = json_set_array(object, inclusive ? "inclusive_counts" : "counts");
 	json_object *percent = json_set_array(object, inclusive ? "inclusive_percent" : "percent");
-	const SampleSums *totals = inclusive ? table->inclusive_totals : table->totals;
 
-	for (size_t i = 0; i < profile_event_count(table->profile); i++) {
+	for (size_t i = 0; i < profile_event_count(profile); i++) {
 		json_object_array_add(samples, json_object_new_uint64(sums[i].samples));
 		json_object_array_add(counts, json_object_new_uint64(sums[i].period));
 		json_object_array_add(percent, json_real(sums_percent(&sums[i], &totals[i])));
 	}
-	set_ratios(object, inclusive ? "inclusive_ratios" : "ratios", table->profile, sums);
+	set_ratios(object, inclusive ? "inclusive_ratios" : "ratios", profile, sums);
+}
+
+void json_set_figures(json_object *object, const Profile *profile, const SampleSums *sums, const SampleSums *totals)
+{
+	set_sums(object, profile, sums, totals, false);
+}
+
+static void set_figures(json_object *object, const Table *table, const SampleSums *sums, bool inclusive)
+{
+	set_sums(object, table->profile, sums, inclusive ? table->inclusive_totals : table->totals, inclusive);
 }
 
 static void set_place(json_object *object, const View *view, const KeyList *keys, const Row *row)
@@ -145,7 +155,7 @@ static void set_place(json_object *object, const View *view, const KeyList *keys
 	if (keys_have(keys, KEY_ADDRESS) || !function)
 		return;
 	if ((view->style.show_address || view->style.details) && function->name && !function->inlined)
-		set_address(object, function->address);
+		json_set_address(object, function->address);
 	if (view->style.debug_info && !keys_have(keys, KEY_FILE) && !keys_have(keys, KEY_LINE)) {
 		const Location *start = function_start(view->profile, function);
 		set_line(object, start->file, start->line);

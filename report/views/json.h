@@ -15,5 +15,10 @@ void json_set_warnings(json_object *document, Profile *profile);
 /* A member for each key, and those that go with it, such as "pid". */
 void json_set_keys(json_object *object, const Profile *profile, const KeyList *keys, const Row *row);
 
+/* "samples", "counts", "percent" and "ratios". */
+void json_set_figures(json_object *object, const Profile *profile, const SampleSums *sums, const SampleSums *totals);
+
+void json_set_address(json_object *object, uint64_t address);
+
 /* One row to a line. Nothing in it can control a terminal. */
 void json_print(json_object *document, FILE *out);
