@@ -1,0 +1,140 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/service/protocol.h"
+#include "daemon/settings.h"
+#include "daemon/sources/live/pace.h"
+#include "daemon/sources/live/ring.h"
+#include "libutil/fd.h"
+
+static Pace steady(uint64_t interval_ns, unsigned samples)
+{
+	Pace pace = { 0 };
+
+	for (unsigned i = 1; i <= samples; i++)
+		pace_add(&pace, i * interval_ns);
+	return pace;
+}
+
+static void test_a_fast_counter_gets_a_quarter_of_the_limit(void **state G_GNUC_UNUSED)
+{
+	/* 10,000 events every 2 us is 5e9 a second, which at 25,000 samples a second is 200,000 a sample. */
+	Pace pace = steady(2000, 400);
+	assert_int_equal(pace_sound_threshold(&pace, 10000, 100000), 200001);
+
+	/* The silence while it was throttled does not count. */
+	pace_add(&pace, pace.last_time + 3200000);
+	assert_int_equal(pace_sound_threshold(&pace, 10000, 100000), 200001);
+}
+
+static void test_an_idle_cpus_counter_is_not_too_fast(void **state G_GNUC_UNUSED)
+{
+	Pace pace = steady(1000000, 400);
+
+	/* A late timer, and the next one on time. */
+	pace_add(&pace, pace.last_time + 1995000);
+	pace_add(&pace, pace.last_time + 5000);
+	assert_int_equal(pace_sound_threshold(&pace, 1000000, 100000), 0);
+	assert_int_equal(pace_sound_threshold(&pace, 1000000, 4000), 0);
+	assert_true(pace_sound_threshold(&pace, 1000000, 1000) >= 4000000);
+}
+
+typedef struct {
+	struct perf_event_header header;
+	uint64_t payload;
+	uint64_t time;
+} FakeRecord;
+
+/* A memory file stands in for the kernel's buffer. Records of 24 bytes straddle its end in every way. */
+static void test_a_ring_wraps_and_holds_back_late_records(void **state G_GNUC_UNUSED)
+{
+	size_t page = (size_t)getpagesize();
+	auto_fd int fd = memfd_create("ring", 0);
+	assert_int_equal(ftruncate(fd, (off_t)(2 * page)), 0);
+	struct perf_event_mmap_page *kernel = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	g_autoptr(Ring) ring = ring_new(fd, page, NULL);
+
+	for (uint64_t time = 10; time < 10 * page; time += 30) {
+		FakeRecord written[3];
+		FakeRecord taken[3];
+
+		for (size_t i = 0; i < 3; i++)
+			written[i] = (FakeRecord){ { .size = sizeof(FakeRecord) }, ~time, time + 10 * i };
+		for (size_t i = 0; i < sizeof(written); i++)
+			((uint8_t *)kernel)[page + kernel->data_head++ % page] = ((uint8_t *)written)[i];
+
+		size_t waiting = ring_waiting(ring);
+		assert_int_equal(waiting, sizeof(written));
+		assert_int_equal(ring_bytes_before(ring, waiting, time + 10, time + 20), 2 * sizeof(FakeRecord));
+		assert_int_equal(ring_bytes_before(ring, waiting, time + 20, time + 30), waiting);
+		assert_int_equal(ring_bytes_before(ring, waiting, 0, time - 1), waiting);
+		ring_take(ring, taken, waiting);
+		assert_memory_equal(taken, written, waiting);
+		assert_int_equal(kernel->data_tail, kernel->data_head);
+	}
+	munmap(kernel, 2 * page);
+}
+
+static void test_settings_survive_a_request(void **state G_GNUC_UNUSED)
+{
+	static const char *const typed[][2] = {
+		{ "event", "cpu-clock" }, { "metric", "ipc, cpi" }, { "separate", "all,none,Kernel" },
+		{ "callgraph", "8" },     { "unwind", "FP" },       { "stack-size", "32k" },
+		{ "rotate", "10m" },      { "max-size", "1G" }
+	};
+	g_auto(Settings) sent = { 0 };
+	g_auto(Settings) received = { 0 };
+	Request request;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(typed); i++)
+		assert_true(settings_apply_named(&sent, typed[i][0], typed[i][1], NULL));
+	g_autoptr(json_object) object = settings_to_json(&sent);
+	g_autoptr(json_object) message = protocol_write_request(&(Request){ ACTION_START, NULL, object });
+	const char *line = json_object_to_json_string(message);
+	g_autoptr(json_object) parsed = protocol_parse(line, strlen(line), NULL);
+	assert_true(protocol_read_request(parsed, &request, NULL));
+	settings_from_json(&received, request.settings);
+
+	g_autofree char *separate = settings_describe_separate(received.separate);
+	assert_string_equal(separate, "library kernel");
+	assert_string_equal(received.events[0], "cpu-clock");
+	assert_string_equal(received.metrics[1], "cpi");
+	assert_true(received.frame_pointers);
+	assert_int_equal(received.stack_depth, 8);
+	assert_int_equal(received.stack_bytes, 32768);
+	assert_int_equal(received.rotate_ns, 600000000000);
+	assert_int_equal(received.max_bytes, 1 << 30);
+}
+
+static void test_wild_settings_take_their_defaults(void **state G_GNUC_UNUSED)
+{
+	const char *line = "{\"events\": [1, null], \"stack_size\": 99999999, \"ring_size\": -1, \"rotate_ns\": 1, "
+			   "\"callgraph\": \"x\"}";
+	g_autoptr(json_object) object = protocol_parse(line, strlen(line), NULL);
+	g_auto(Settings) settings = { 0 };
+
+	assert_non_null(object);
+	settings_from_json(&settings, object);
+	assert_null(settings.events);
+	assert_int_equal(settings.stack_bytes + settings.ring_bytes + settings.rotate_ns + settings.stack_depth, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_fast_counter_gets_a_quarter_of_the_limit),
+		cmocka_unit_test(test_an_idle_cpus_counter_is_not_too_fast),
+		cmocka_unit_test(test_a_ring_wraps_and_holds_back_late_records),
+		cmocka_unit_test(test_settings_survive_a_request),
+		cmocka_unit_test(test_wild_settings_take_their_defaults),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
