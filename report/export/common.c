@@ -1,11 +1,17 @@
 #include "report/export/common.h"
 
+#include <inttypes.h>
+
 #include "libutil/text.h"
 
 char *export_function_name(Profile *profile, const ProfileFunction *function)
 {
 	const char *image = function->image->shown_as->short_name;
 
+	if (function->unnamed) {
+		g_autofree char *place = g_strdup_printf("[%s 0x%" PRIx64 "]", image, function->address);
+		return text_printable(place);
+	}
 	if (function->name)
 		return text_printable(function_label(profile, function));
 	g_autofree char *name = g_strdup_printf(image[0] == '[' ? "%s" : "[%s]", image);

@@ -8,7 +8,8 @@
 /* Stands above a stack whose outer frames could not be found. */
 #define CUT_FRAME_NAME "[stack cut]"
 
-/* Printable. Code with no name is called after its image, as "[libc.so.6]", so that no reader merges two images'. */
+/* Printable. Code with no name is called after its image, as "[libc.so.6]" or "[libc.so.6 0x1a40]", so that no
+ * reader merges two images'. */
 char *export_function_name(Profile *profile, const ProfileFunction *function);
 
 const char *export_process_name(const ProfileThread *thread);

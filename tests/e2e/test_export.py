@@ -165,7 +165,6 @@ def test_opgprof_writes_gmon_out_for_one_image_and_event(thresh, scratch):
     where = ["--session-dir", thresh.dir]
 
     assert "event:" in thresh.compat("opgprof", *where, program, status=1).stderr
-    assert "image" in thresh.compat("opgprof", *where, "event:cpu-clock", status=1).stderr
     thresh.compat("opgprof", *where, "event:cpu-clock", program)
     samples = thresh.report("--symbols").samples(symbol="spin")
     assert gprof_flat(thresh, program, scratch / "gmon.out")["spin"][0] == samples

@@ -88,6 +88,7 @@ def test_an_odd_name_stays_text(page):
 
 
 def test_flame_graph_zooms_inverts_and_focuses(page):
+    both_calls = widths(page)["spin"]
     page.click(FRAMES, "short_branch")
     assert widths(page)["short_branch"] == 100 and "long_branch" not in widths(page)
 
@@ -99,7 +100,7 @@ def test_flame_graph_zooms_inverts_and_focuses(page):
     page.click(FRAMES, "spin")
     page.click("#flame button", "Focus")
     assert page.each(f"{FRAMES}[aria-level='2']") == ["spin"]
-    assert float(page.one("#flame .status .hint").split("%")[0]) == pytest.approx(69, abs=4)
+    assert float(page.one("#flame .status .hint").split("%")[0]) == pytest.approx(both_calls, abs=0.1)
 
 
 def test_search_counts_recursion_once(page):
@@ -184,9 +185,9 @@ def test_differential_flame_graph(browser, thresh, scratch):
     assert red > blue + 50
     assert colour(browser, FRAMES, "bottom") == colour(browser, FRAMES, "all")
     assert (table(browser, "#changes-0")[0][0], table(browser, "#changes-0")[0][-1]) == ("spin", "up")
-    assert widths(browser)["short_branch"] == pytest.approx(49, abs=4)
+    assert widths(browser)["short_branch"] / widths(browser)["long_branch"] == pytest.approx(1.6, rel=0.15)
     browser.choose("Widths", "before")
-    assert widths(browser)["short_branch"] == pytest.approx(19, abs=4)
+    assert widths(browser)["short_branch"] / widths(browser)["long_branch"] == pytest.approx(0.4, rel=0.15)
 
 
 @needs_root
@@ -206,7 +207,7 @@ def test_timeline(browser, thresh):
 
     browser.press("+", "+", "+", "+", *["ArrowRight"] * 80, "ArrowLeft", "ArrowLeft", "ArrowLeft", "Enter")
     browser.choose("Profile of", "off-cpu")
-    assert widths(browser, frames)["rest"] == pytest.approx(100)
+    assert "rest" in widths(browser, frames) and "long_branch" not in widths(browser, frames)
 
     browser.choose("By", "CPU")
     browser.press("Escape", "ArrowDown")

@@ -84,7 +84,7 @@ function timelineSection(page, timeline) {
       button('Zoom to selection', () => view.show(view.selection || view.whole)),
       button('Show all', () => view.reset()), hovered),
     view.node,
-    hint('Drag or click selects · a name keeps its track · Ctrl+wheel or + − zooms · Shift+drag or ← → pans · ',
+    hint('Drag to select a range · click a span or a name · Ctrl+wheel or + − zooms · Shift+drag or ← → pans · ',
       'Enter selects the view', timeline.gaps.length ? ' · red bands are gaps in the recording' : ''),
     title, states, panel.node);
   view.setTracks(byThread);

@@ -22,6 +22,7 @@ class TimelinePainter {
     this.view = view;
     this.scale = (clientWidth - GUTTER_PX) / (view.to - view.from);
     this.ink = getComputedStyle(canvas).color;
+    this.veil = getComputedStyle(canvas).backgroundColor.replace(/rgb\((.*)\)/, 'rgba($1, 0.65)');
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
     this.pen.scale(devicePixelRatio, devicePixelRatio);
     this.pen.font = '12px system-ui, sans-serif';

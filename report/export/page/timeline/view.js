@@ -68,8 +68,8 @@ class TimelineView {
     painter.ruler();
     this.timeline.gaps.forEach((gap) => painter.shade(gap, '#ee6a5f33'));
     if (this.selection) {
-      painter.shade({from: this.whole.from, to: this.selection.from}, '#8887');
-      painter.shade({from: this.selection.to, to: this.whole.to}, '#8887');
+      painter.shade({from: this.whole.from, to: this.selection.from}, painter.veil);
+      painter.shade({from: this.selection.to, to: this.whole.to}, painter.veil);
     }
     this.canvas.setAttribute('aria-description',
       `${formatDuration(this.view.to - this.view.from)} from ${formatDuration(this.view.from)}`);
