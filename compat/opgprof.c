@@ -81,7 +81,7 @@ int compat_opgprof(int argc, const char **argv)
 	if (verbose)
 		cli_note("--verbose has no effect");
 	if (spec && version)
-		puts("opgprof: thresh " THRESH_VERSION);
+		puts("opgprof: oprofile 1.4.0 compiled on thresh " THRESH_VERSION);
 	else if (spec)
 		run(&query, (const char *const *)spec, &export, query_option_last(paths), &error);
 	return cli_finish(error);

@@ -23,7 +23,7 @@ def annotate(thresh, path, *options):
     result = thresh.run(["callgrind_annotate", "--threshold=100", "--auto=no", "--show-percs=no", *options, path])
     assert result.stderr == ""
     costs = {}
-    for numbers, name in re.findall(r"^([\d,. ]+?) +(PROGRAM TOTALS|[/?.\w][^:\n]*:.*)", result.stdout, re.MULTILINE):
+    for numbers, name in re.findall(r"^ *((?:[\d,.]+ +)+)(PROGRAM TOTALS|.*:.*)", result.stdout, re.MULTILINE):
         name = re.sub(r" \[[^\[]*\]$", "", name.split(":", 1)[-1])
         values = [int(number.replace(",", "").replace(".", "0")) for number in numbers.split()]
         costs[name] = [a + b for a, b in zip(values, costs.get(name, [0] * len(values)))]

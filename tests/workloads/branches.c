@@ -28,9 +28,12 @@ static inline __attribute__((always_inline)) double cpu_seconds(void)
 
 static inline __attribute__((always_inline)) void churn(double seconds)
 {
-	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+	double end = cpu_seconds() + seconds;
+
+	do {
 		for (int i = 0; i < 100000; i++)
 			sink = sink * 33 + 1;
+	} while (cpu_seconds() < end);
 }
 
 static KEEP void spin(double seconds)
