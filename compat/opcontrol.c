@@ -14,8 +14,6 @@
 #include "libutil/fd.h"
 #include "session/folder.h"
 
-#pragma weak compat_ophelp
-
 /* An option's val is its index in `options` plus one. */
 typedef enum {
 	DO_NOTHING,

@@ -200,6 +200,7 @@ static bool simulate(const Request *request, RunResult *result, GError **error)
 		.command = request->run.command,
 		.events = (const char *const *)request->settings.events,
 		.metrics = (const char *const *)request->settings.metrics,
+		.separate = request->settings.separate,
 		.only_in = (const char *const *)request->only_in->pdata,
 		.caches = (const char *const *)request->caches->pdata,
 	};
