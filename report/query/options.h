@@ -28,8 +28,12 @@ typedef struct {
 	char **focus; /* keep the samples that have one of these functions on their stack */
 	char **blame; /* charge each sample to its innermost frame in one of these images */
 
-	bool allow_no_match; /* an image pattern that matches nothing is no error, as in a session that just began */
-	bool oprofile_rules; /* only --separate says which program a sample belongs to, for --exclude-dependent too */
+	bool allow_no_match;   /* an image pattern that matches nothing is no error, as in a session that just began */
+	bool merge_unit_masks; /* events that differ only in their unit mask are summed */
+
+	/* Events are in oprofile's order, symbol names must be exact, and only --separate says which program a sample
+	 * belongs to. */
+	bool oprofile_rules;
 
 	struct poptOption *tables[3];
 } QueryOptions;

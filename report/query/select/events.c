@@ -87,10 +87,21 @@ static uint32_t add_event(Profile *profile, const SessionEvent *event, TimedKind
 	return profile->events->len - 1;
 }
 
+static uint32_t find_other_mask(const Profile *profile, const SessionEvent *event)
+{
+	for (uint32_t index = 0; profile->options->merge_unit_masks && index < profile->events->len; index++) {
+		const SessionEvent *other = &profile_event(profile, index)->event;
+		if (has_name(other, event->name) && other->threshold == event->threshold &&
+		    other->unit_mask != event->unit_mask)
+			return index;
+	}
+	return NOT_SELECTED;
+}
+
 static void merge_event(Profile *profile, Part *part, uint32_t id)
 {
 	const SessionEvent *event = session_event(part->session, id);
-	uint32_t found = NOT_SELECTED;
+	uint32_t found = find_other_mask(profile, event);
 
 	for (uint32_t index = 0; index < profile->events->len; index++) {
 		const SessionEvent *other = &profile_event(profile, index)->event;
@@ -105,8 +116,8 @@ static void merge_event(Profile *profile, Part *part, uint32_t id)
 			     "the sessions sampled %s at different thresholds; percentages follow the counts, not the "
 			     "samples",
 			     event->name);
+	event_at(profile, found)->part_count += !part_uses(part, found);
 	part->events[id] = found;
-	event_at(profile, found)->part_count++;
 }
 
 /* typed is NULL for every event. False if there is none. */
@@ -203,6 +214,38 @@ static char *make_label(const Profile *profile, size_t index)
 	return g_string_free(label, FALSE);
 }
 
+static bool oprofile_puts_first(const SessionEvent *a, const SessionEvent *b)
+{
+	int by_name = g_strcmp0(a->name, b->name);
+
+	if (a->unit_mask != b->unit_mask)
+		return a->unit_mask < b->unit_mask;
+	return by_name ? by_name < 0 : a->threshold < b->threshold;
+}
+
+static void swap_with_next(Profile *profile, uint32_t index)
+{
+	EventEntry held = *event_at(profile, index);
+
+	*event_at(profile, index) = *event_at(profile, index + 1);
+	*event_at(profile, index + 1) = held;
+	for (size_t i = 0; i < profile->parts->len; i++) {
+		Part *part = part_at(profile, i);
+		for (uint32_t id = 0; id < session_event_count(part->session); id++)
+			if (part->events[id] == index || part->events[id] == index + 1)
+				part->events[id] = 2 * index + 1 - part->events[id];
+	}
+}
+
+static void order_as_oprofile(Profile *profile)
+{
+	for (uint32_t next = 1; next < profile->events->len; next++)
+		for (uint32_t i = next; i > 0 && oprofile_puts_first(&profile_event(profile, i)->event,
+								     &profile_event(profile, i - 1)->event);
+		     i--)
+			swap_with_next(profile, i - 1);
+}
+
 bool events_select(Profile *profile, GError **error)
 {
 	const GPtrArray *typed = profile->spec->events;
@@ -218,6 +261,8 @@ bool events_select(Profile *profile, GError **error)
 	for (unsigned i = 0; typed && i < typed->len; i++)
 		if (!add_timed(profile, typed->pdata[i]) && !add_recorded(profile, typed->pdata[i]))
 			return refuse_event(profile, typed->pdata[i], error);
+	if (profile->options->oprofile_rules)
+		order_as_oprofile(profile);
 	for (size_t i = 0; i < profile->events->len; i++) {
 		g_autofree char *label = make_label(profile, i);
 		event_at(profile, i)->public.label = profile_intern(profile, label);
