@@ -11,11 +11,13 @@ from harness.workloads import build
 def test_sampling_goes_on_while_a_file_hangs(thresh, scratch):
     hung = build("split.c", "-DPREFIX=hung", "-Wl,--build-id=none", to=scratch / "hung")
     sound = build("split.c", to=scratch / "sound")
-    if thresh.spawn([build("hold_opens.c"), hung]).stdout.readline() != "ready\n":
+    holder = thresh.spawn([build("hold_opens.c"), hung])
+    if holder.stdout.readline() != "ready\n":
         pytest.skip("this kernel has no fanotify permission events")
 
     # The second program's samples would overflow a ring that nobody emptied meanwhile.
-    thresh("record", "-e", "cpu-clock:50000", "--", "sh", "-c", '"$0" 0.2; "$1" 1.5', hung, sound)
+    thresh("record", "-q", "-e", "cpu-clock:50000", "--", "sh", "-c", '"$0" 0.2; "$1" 1.5', hung, sound)
+    holder.kill()
 
     report = thresh.report("--symbols")
     assert report["events"][0]["lost"] == 0
