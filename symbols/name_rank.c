@@ -40,6 +40,12 @@ static bool is_old_version(const char *name)
 	return at && at[1] != '@';
 }
 
+/* The vdso's plain aliases would be taken for the C library's functions. */
+static size_t leading_underscores(const char *name)
+{
+	return g_str_has_prefix(name, "__vdso_") ? 0 : strspn(name, "_");
+}
+
 static int compare_numbers(size_t a, size_t b)
 {
 	return (a > b) - (a < b);
@@ -55,7 +61,7 @@ int name_rank_compare(const char *a, NameBinding a_binding, const char *b, NameB
 		is_old_version(a) - is_old_version(b),
 		is_compatibility_entry(a) - is_compatibility_entry(b),
 		(a_binding == BINDING_LOCAL) - (b_binding == BINDING_LOCAL),
-		compare_numbers(strspn(a, "_"), strspn(b, "_")),
+		compare_numbers(leading_underscores(a), leading_underscores(b)),
 		(int)b_binding - (int)a_binding,
 		compare_numbers(strcspn(a, "@"), strcspn(b, "@")),
 	};

@@ -233,7 +233,7 @@ static char *describe_missing_file(const Resolver *resolver)
 {
 	static const char *const remedies[] = {
 		[CODE_FILE] = "; give the folder of the file that ran with --image-path, or its tree with --root",
-		[CODE_KERNEL] = "; give its vmlinux with --vmlinux",
+		[CODE_KERNEL] = "; give its vmlinux with --image-path",
 		[CODE_MODULE] = "; give the folder of its .ko file with --image-path",
 		[CODE_LISTED] = "",
 	};
@@ -267,7 +267,7 @@ static const char *describe_missing_lines(Resolver *resolver)
 		[CODE_FILE] = "it has no debug information; build it with -g, install its debug package, or give its "
 			      "debug file's folder with --image-path",
 		[CODE_KERNEL] = "its debug information was not found; install the kernel's debug package, or give its "
-				"vmlinux with --vmlinux",
+				"vmlinux with --image-path",
 		[CODE_MODULE] =
 			"its debug information was not found; give the folder of a .ko file that was built with "
 			"-g with --image-path",

@@ -116,7 +116,7 @@ static const char *why_no_code(const Walk *walk)
 	const char *reason = "its file does not hold that code";
 
 	if (walk->image->image.kind == IMAGE_KERNEL)
-		return "the kernel's code is not kept; give its vmlinux with --vmlinux";
+		return "the kernel's code is not kept; give its vmlinux with --image-path";
 	if (walk->image->image.kind == IMAGE_MODULE)
 		return "a module's code is not kept; give the folder of its .ko file with --image-path";
 	if (!walk->resolver || walk->image->image.kind == IMAGE_LISTED)

@@ -41,8 +41,12 @@ Listing *listing_of_source(Annotator *annotator, const GPtrArray *functions, GEr
 /* with_source puts each run of instructions under its source line. Fails where the code was not kept. */
 Listing *listing_of_assembly(Annotator *annotator, const SampledFunction *function, bool with_source, GError **error);
 
-/* Whether listing_of_source would have any text to show for the function. */
+/* Whether listing_of_source would have line numbers for the function, and whether it would have their text too. */
+bool listing_has_lines(Annotator *annotator, const SampledFunction *function);
 bool listing_has_source(Annotator *annotator, const SampledFunction *function);
+
+/* Sets the error to why a function has no lines, and what to do. */
+void listing_explain_no_lines(Annotator *annotator, const SampledFunction *function, GError **error);
 
 /* Accepts NULL. */
 void listing_free(Listing *listing);

@@ -148,14 +148,16 @@ static int compare_files(const void *left, const void *right, void *data)
 	return (a < b) - (a > b);
 }
 
-static bool fail_for_lack_of_lines(Annotator *annotator, const ProfileFunction *function, GError **error)
+void listing_explain_no_lines(Annotator *annotator, const SampledFunction *function, GError **error)
 {
 	Profile *profile = annotator_profile(annotator);
-	Resolver *resolver = profile_resolver(profile, function->image);
+	const ProfileImage *image = function->function->image;
+	Resolver *resolver = profile_resolver(profile, image);
 	const char *problem = resolver ? resolver_lines_problem(resolver) : "no file lies behind it";
 
-	return fail(error, "%s has no source lines in %s: %s", function_label(profile, function),
-		    function->image->image.name, problem ? problem : "that part of it was built without -g");
+	error_set(error, THRESH_ERROR_FAILED, "%s has no source lines in %s: %s",
+		  function_short_name(profile, function->function), image->image.name,
+		  problem ? problem : "that part of it was built without -g");
 }
 
 Listing *listing_of_source(Annotator *annotator, const GPtrArray *functions, GError **error)
@@ -170,7 +172,7 @@ Listing *listing_of_source(Annotator *annotator, const GPtrArray *functions, GEr
 		gather_function(&gathering, functions->pdata[i]);
 	if (files->len == 0 && functions->len > 0) {
 		line_free(gathering.unplaced);
-		fail_for_lack_of_lines(annotator, ((const SampledFunction *)functions->pdata[0])->function, error);
+		listing_explain_no_lines(annotator, functions->pdata[0], error);
 		return NULL;
 	}
 
@@ -181,6 +183,14 @@ Listing *listing_of_source(Annotator *annotator, const GPtrArray *functions, GEr
 		append_file(&gathering, files->pdata[i], listing);
 	listing_append_if_sampled(listing, gathering.unplaced);
 	return listing;
+}
+
+bool listing_has_lines(Annotator *annotator, const SampledFunction *function)
+{
+	for (size_t i = 0; i < function->sites->len; i++)
+		if (locate(annotator, function, function->sites->pdata[i])->file)
+			return true;
+	return false;
 }
 
 bool listing_has_source(Annotator *annotator, const SampledFunction *function)

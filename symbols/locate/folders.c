@@ -96,7 +96,7 @@ const GPtrArray *folder_index_by_name(const FolderIndex *index, const char *name
 
 static bool may_be_elf(const char *path)
 {
-	static const char *const marks[] = { ".debug", ".dbg", ".sym", ".so", ".ko", ".elf" };
+	static const char *const marks[] = { ".debug", ".dbg", ".sym", ".so", ".ko", ".elf", "vmlinux" };
 	const char *name = base_name(path);
 	struct stat status;
 

@@ -1,0 +1,187 @@
+#include <inttypes.h>
+
+#include "libutil/cli.h"
+#include "report/annotate/print.h"
+#include "report/views/cells.h"
+#include "report/views/text/columns.h"
+#include "report/views/text/header.h"
+
+typedef struct {
+	Annotator *annotator;
+	Profile *profile;
+	FILE *out;
+	Grid *grid; /* NULL before a listing's first row */
+	int place_width;
+} Printer;
+
+static void flush(Printer *printer)
+{
+	if (printer->grid)
+		grid_print(printer->grid, printer->out);
+	g_clear_pointer(&printer->grid, grid_free);
+}
+
+static void begin_grid(Printer *printer, const char *place_title, const char *text_title)
+{
+	Grid *grid = grid_new(GRID_RULED, cli_colour(printer->out));
+
+	for (size_t i = 0; i < profile_event_count(printer->profile); i++) {
+		g_autofree char *title = columns_event_title(profile_event(printer->profile, i));
+		columns_add_share(grid, profile_event(printer->profile, i), title, NULL);
+	}
+	columns_add_ratios(grid, printer->profile);
+	g_autofree char *padded = g_strdup_printf("%*s ", printer->place_width, place_title);
+	grid_add_column(grid, (Column){ .title = padded, .is_name = true });
+	grid_add_column(grid, (Column){ .title = text_title, .is_name = true });
+	grid_add_titles(grid, "");
+	printer->grid = grid;
+}
+
+/* Begins a row, and fills it up to the cell for the text. sums may be NULL. */
+static void begin_row(Printer *printer, const SampleSums *sums, const char *place)
+{
+	const Profile *profile = printer->profile;
+	size_t blank_cells = 2 * profile_event_count(profile) +
+			     profile_ratio_count(profile) * (profile_is_simulated(profile) ? 1 : 2);
+
+	grid_add_row(printer->grid, "");
+	for (size_t i = 0; sums && i < profile_event_count(profile); i++)
+		cells_add_share(printer->grid, profile_event(profile, i), &sums[i],
+				&annotator_totals(printer->annotator)[i]);
+	if (sums)
+		cells_add_ratios(printer->grid, profile, sums);
+	for (size_t i = 0; !sums && i < blank_cells; i++)
+		grid_cell(printer->grid, TINT_NONE, "%s", "");
+	grid_cell(printer->grid, TINT_FAINT, "%*s", printer->place_width, place);
+}
+
+/* "900 cpu-clock (60.0%), 12 page-faults (3.1%)" */
+static char *describe_sums(const Printer *printer, const SampleSums *sums)
+{
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; i < profile_event_count(printer->profile); i++)
+		g_string_append_printf(
+			text, "%s%" PRIu64 " %s (%s)", i ? ", " : "", sums[i].samples,
+			profile_event(printer->profile, i)->label,
+			cell_share((double)sums[i].period, (double)annotator_totals(printer->annotator)[i].period)
+				.text);
+	return g_string_free(text, false);
+}
+
+static void print_arc(Printer *printer, const SiteArc *arc)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (arc->kind == ARC_CALL) {
+		g_string_printf(text, "calls %s %" PRIu64 " times, for",
+				function_label(printer->profile, arc->target->function), arc->count);
+		for (size_t i = 0; i < profile_event_count(printer->profile); i++)
+			g_string_append_printf(text, "%s %" PRIu64 " %s", i ? "," : "", arc->costs[i],
+					       profile_event(printer->profile, i)->label);
+	} else {
+		g_string_printf(text, "jumps to %" PRIx64 " %" PRIu64, arc->target->address, arc->count);
+		if (arc->kind == ARC_CONDITIONAL_JUMP)
+			g_string_append_printf(text, " of %" PRIu64, arc->costs[0]);
+		g_string_append(text, " times");
+	}
+	begin_row(printer, NULL, "");
+	grid_cell(printer->grid, TINT_FAINT, "^ %s", text->str);
+}
+
+static void print_notes(Printer *printer, const ListingLine *line)
+{
+	if (line->inlined) {
+		g_autofree char *sums = describe_sums(printer, line->inlined);
+		begin_row(printer, NULL, "");
+		grid_cell(printer->grid, TINT_FAINT, "^ inlined here, and counted on its own lines: %s", sums);
+	}
+	for (size_t i = 0; line->arcs && i < line->arcs->len; i++)
+		print_arc(printer, line->arcs->pdata[i]);
+}
+
+static void print_source_between_instructions(Printer *printer, const ListingLine *line)
+{
+	g_autofree char *name = g_path_get_basename(line->file);
+	const char *text = line->text ? line->text : "";
+
+	begin_row(printer, NULL, "");
+	grid_cell(printer->grid, TINT_TITLE, "%s:%u%s%s", name, line->number, *text ? "  " : "",
+		  text + strspn(text, " "));
+}
+
+static void print_row(Printer *printer, const ListingLine *line, bool is_assembly)
+{
+	char place[24] = "";
+
+	if (line->kind == LINE_SOURCE && is_assembly) {
+		print_source_between_instructions(printer, line);
+		return;
+	}
+	if (line->kind == LINE_SOURCE)
+		g_snprintf(place, sizeof(place), "%u", line->number);
+	else if (line->kind == LINE_INSTRUCTION)
+		g_snprintf(place, sizeof(place), "%" PRIx64, line->address);
+	begin_row(printer, line->sums, place);
+	if (line->kind == LINE_GAP)
+		grid_cell(printer->grid, TINT_FAINT, "... %u %s%s", line->number, is_assembly ? "instruction" : "line",
+			  line->number == 1 ? "" : "s");
+	else
+		grid_cell(printer->grid, TINT_NONE, "%s%s", line->kind == LINE_INSTRUCTION ? "    " : "",
+			  line->text ? line->text : "");
+	print_notes(printer, line);
+}
+
+static int widest_place(const Listing *listing)
+{
+	int width = (int)strlen("address");
+
+	for (size_t i = 0; i < listing->lines->len; i++)
+		width = MAX(width,
+			    snprintf(NULL, 0, "%" PRIx64, ((const ListingLine *)listing->lines->pdata[i])->address));
+	return width;
+}
+
+static void print_heading(const Printer *printer, const SampledFunction *sampled)
+{
+	const ProfileFunction *function = sampled->function;
+	g_autofree char *sums = describe_sums(printer, sampled->sums);
+
+	print_line(printer->out, "%s%s in %s: %s", function_label(printer->profile, function),
+		   function->inlined ? ", inlined" : "", function->image->long_name, sums);
+}
+
+static void print_section(Printer *printer, const AnnotationSection *section)
+{
+	const GPtrArray *lines = section->listing->lines;
+	bool is_assembly = true;
+
+	fputc('\n', printer->out);
+	for (size_t i = 0; i < section->functions->len; i++)
+		print_heading(printer, section->functions->pdata[i]);
+	printer->place_width = widest_place(section->listing);
+	for (size_t i = 0; i < lines->len; i++) {
+		const ListingLine *line = lines->pdata[i];
+
+		if (line->kind == LINE_FILE) {
+			flush(printer);
+			is_assembly = false;
+		}
+		if (!printer->grid) {
+			fputc('\n', printer->out);
+			begin_grid(printer, is_assembly ? "address" : "line", is_assembly ? "instruction" : line->file);
+		}
+		if (line->kind != LINE_FILE)
+			print_row(printer, line, is_assembly);
+	}
+	flush(printer);
+}
+
+void annotation_print_text(Annotator *annotator, const GPtrArray *sections, FILE *out)
+{
+	Printer printer = { .annotator = annotator, .profile = annotator_profile(annotator), .out = out };
+
+	header_print(printer.profile, NULL, out);
+	for (size_t i = 0; i < sections->len; i++)
+		print_section(&printer, sections->pdata[i]);
+}

@@ -1,0 +1,71 @@
+"""For the tests of names: recording briefly, and placing samples on chosen addresses of a file."""
+
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness import perf_data
+from harness.thresh import Thresh
+from harness.workloads import build
+
+SECONDS = 0.15
+EVENT = ("-e", "cpu-clock:100000")
+
+
+def record(thresh: Thresh, *command: object, **options) -> subprocess.CompletedProcess:
+    return thresh("record", *EVENT, "--", *command, **options)
+
+
+def record_all(thresh: Thresh, programs: Iterable[Path]) -> None:
+    """One after another, in one session."""
+    record(thresh, "sh", "-ec", f'for program; do "$program" {SECONDS}; done', "sh", *programs)
+
+
+def library(prefix: str = "share", *flags: str, to: Path | None = None) -> Path:
+    """split.c for dlopen, with `run` in place of main."""
+    return build("split.c", "-shared", "-fPIC", "-DENTRY=run", f"-DPREFIX={prefix}", *flags, to=to)
+
+
+def output(*command: object, **options) -> str:
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout
+
+
+def build_id(path: Path) -> str:
+    return re.findall(r"Build ID: (\w+)", output("readelf", "-n", path))[0]
+
+
+def symbol_ranges(path: Path) -> dict[str, range]:
+    """The addresses of each function, by nm. They are empty for a symbol with no size."""
+    found = re.findall(r"^(\w+) (?:(\w{8,}) )?[tTwWi] (\S+)$", output("nm", "-S", path), re.MULTILINE)
+    return {name: range(int(start, 16), int(start, 16) + int(size or "0", 16)) for start, size, name in found}
+
+
+def file_offsets(path: Path, addresses: Iterable[int]) -> list[int]:
+    loads = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", output("readelf", "-lW", path))
+    segments = [[int(number, 16) for number in load] for load in loads]
+    return [address - start + offset for address in addresses
+            for offset, start, size in segments if start <= address < start + size]
+
+
+def import_records(thresh: Thresh, records: list[bytes]) -> None:
+    """As the session `current`."""
+    recording = thresh.scratch / "perf.data"
+    recording.write_bytes(perf_data.Recording(["INST_RETIRED"], records=records).file())
+    thresh("import", recording, "--save", "current")
+
+
+def import_addresses(thresh: Thresh, path: Path, addresses: Iterable[int]) -> None:
+    """A session with one sample at each address, which reaches code that no run would and other machines' too."""
+    base = 0x10000000
+    samples = [perf_data.sample(0, 1, base + offset, 10) for offset in file_offsets(path, addresses)]
+    import_records(thresh, [perf_data.mapping(1, base, 1 << 28, str(path)), *samples])
+
+
+def names_by_address(thresh: Thresh, path: Path, addresses: Iterable[int], *options: object) -> dict[int, str | None]:
+    import_addresses(thresh, path, addresses)
+    return {address_of(row): row["symbol"] for row in thresh.report("--by", "symbol,address", *options).rows()}
+
+
+def address_of(row: dict) -> int:
+    return int(row["address"], 16)

@@ -1,0 +1,15 @@
+// Spends some tens of milliseconds in a generic method.
+use std::hint::black_box;
+
+struct Mixer<T>(T);
+
+impl<T: Into<u64> + Copy> Mixer<T> {
+    #[inline(never)]
+    fn churn(&self) -> u64 {
+        (0..50_000_000).fold(1, |value: u64, _| black_box(value.wrapping_mul(33) ^ self.0.into()))
+    }
+}
+
+fn main() {
+    black_box(Mixer(black_box(7u32)).churn());
+}
