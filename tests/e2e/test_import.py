@@ -14,7 +14,7 @@ from harness.perf_data import END_OF_ROUND, Recording, lost, mapping, record, sa
 from harness.report import assert_split
 from harness.workloads import build
 
-PERF_RECORD = ["perf", "record", "--no-bpf-event", "--no-buildid-cache", "--quiet"]
+PERF_RECORD = ["perf", "record", "--no-bpf-event", "--no-buildid-cache", "--quiet", "-o", "perf.data"]
 CLOCK = ["-e", "cpu-clock", "-c", "200000"]
 PID, START = 7, 0x10000
 SAMPLE_SIZE = len(sample(0, PID, START, 1))
@@ -49,7 +49,8 @@ class TestWhatPerfRecords:
 
     def test_a_pipe_that_is_interrupted(self, thresh):
         program = build("split.c")
-        perf = thresh.spawn([*PERF_RECORD, *CLOCK, "-o", "-", "--", "sh", "-c", f"{program} 0.4; touch ran; exec sleep 60"])
+        script = '"$0" 0.4; touch ran; exec sleep 60'
+        perf = thresh.spawn([*PERF_RECORD, *CLOCK, "-o", "-", "--", "sh", "-c", script, program])
         importer = thresh.start("import", "-", "--save", "piped", stdin=perf.stdout)
         while not (thresh.scratch / "ran").exists() and perf.poll() is None:
             time.sleep(0.02)
@@ -79,7 +80,7 @@ class TestWhatPerfRecords:
         assert thresh.report("session:perf.data").count(1) == pytest.approx(60000, rel=0.02)
 
     def test_what_perf_stat_records_is_refused(self, thresh):
-        thresh.run(["perf", "stat", "record", "-e", "page-faults", "true"])
+        thresh.run(["perf", "stat", "record", "-o", "perf.data", "-e", "page-faults", "true"])
         assert "no sampled event" in thresh("import", "perf.data", status=1).stderr
 
 
@@ -128,8 +129,8 @@ def test_two_counters_of_one_name_are_not_summed(thresh):
     recording.names.append("cycles")
     recording.records += [sample(1, PID, START, 200), lost(1, 5, 201)]
     load(thresh, recording.file())
-    events = thresh.report("session:s")["events"]
-    assert [(event["name"], event["samples"], event["lost"]) for event in events] == [("cycles", 100, 0), ("cycles#2", 1, 5)]
+    events = [(event["name"], event["samples"], event["lost"]) for event in thresh.report("session:s")["events"]]
+    assert events == [("cycles", 100, 0), ("cycles#2", 1, 5)]
 
 
 @pytest.mark.parametrize("layout", [Recording.file, Recording.pipe])

@@ -10,6 +10,13 @@ from harness.machine import needs_program
 
 NEWER_THAN_PERF = "linux-perf-data.sleep.data"
 
+# Where thresh's count and perf's differ on purpose. This recording has the kernel and every module at address 0, since
+# their addresses were hidden, and perf gives its one kernel sample to the module that happens to be listed last.
+EXPLAINED = {
+    ("simpleperf.perf.data", "cycles", 6, "kernel"): (1, 0),
+    ("simpleperf.perf.data", "cycles", 6, "pata_acpi"): (0, 1),
+}
+
 
 def common_name(image):
     """perf has other names for the kernel, modules and anonymous code, and counts the idle loop as the kernel."""
@@ -22,12 +29,12 @@ def common_name(image):
 
 def read_by_perf(thresh, path):
     """Samples by event, CPU and image. The events of a hybrid CPU's kinds of core are one."""
-    text = thresh.run(["perf", "report", "--force", "--input", path, "--stdio", "--no-children", "--no-group", "-g", "none",
-                       "--fields", "sample,cpu,dso", "--sort", "cpu,dso", "--field-separator", "|"]).stdout
+    text = thresh.run(["perf", "report", "--force", "--input", path, "--stdio", "--no-children", "--no-group",
+                       "-g", "none", "--fields", "sample,cpu,dso", "--sort", "cpu,dso", "-t", "|"]).stdout
     counts = collections.Counter()
     for line in text.splitlines():
         if heading := re.match(r"# Samples: .* of events? '(.*)'", line):
-            event = re.sub(r"^cpu_\w+/(.*)/$", r"\1", heading[1])
+            event = re.sub(r"^cpu_\w+/(.*)/$", r"\1", heading[1]).removesuffix(":HG")
         elif line.strip() and not line.startswith("#"):
             samples, cpu, image = (cell.strip() for cell in line.split("|"))
             counts[event, None if int(cpu) < 0 else int(cpu), common_name(image)] += int(samples)
@@ -57,12 +64,13 @@ def test_samples_by_event_cpu_and_image_equal_perfs(imported, recordings):
         ours, perfs = read_by_thresh(imported, path.name), read_by_perf(imported, path)
         assert perfs, path
         differences |= {(path.name, *key): (ours[key], perfs[key]) for key in ours | perfs if ours[key] != perfs[key]}
-    assert paths and not differences
+    assert differences == EXPLAINED
 
 
 def test_a_recording_with_larger_attributes_than_ours(imported):
+    """Five of its seven samples skidded into the kernel, of which it has no map."""
     report = imported.report(f"session:{NEWER_THAN_PERF}")
-    assert report.samples() > 0 and not report.rows(image="[unknown]")
+    assert (report.samples(), report.samples(image="ld-linux-x86-64.so.2")) == (7, 2)
 
 
 def test_ratios_in_frequency_mode_come_from_periods(imported):
