@@ -65,6 +65,12 @@ def medians(*measures: Callable[[], float]) -> list[float]:
     return [statistics.median(column) for column in zip(*rounds)]
 
 
+def median_tables(*measures: Callable[[], dict[str, float]]) -> list[dict[str, float]]:
+    """The same for measures that each give several named figures."""
+    rounds = [[measure() for measure in measures] for _ in range(RUNS)]
+    return [{name: statistics.median(table[name] for table in column) for name in column[0]} for column in zip(*rounds)]
+
+
 def cpu_seconds(pid: int) -> float:
     """What a running process has used so far, its ended threads included and its children not."""
     process_clock = ~pid << 3 | 2  # as clock_getcpuclockid(3) makes it
