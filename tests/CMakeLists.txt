@@ -25,3 +25,4 @@ foreach(path ${e2e_tests})
 endforeach()
 
 add_pytest(lab lab ${CMAKE_CURRENT_SOURCE_DIR}/lab)
+add_pytest(install install ${CMAKE_CURRENT_SOURCE_DIR}/install)

@@ -74,7 +74,7 @@ def test_source_lines_come_from_the_ko_on_the_image_path(thresh, name, pack):
     folder = thresh.scratch / f"with-{name}/deep/er"
     folder.mkdir(parents=True)
     (folder / name).write_bytes(pack((MODULES / "spin-a.ko").read_bytes()))
-    report = thresh.report("session:reuse", "image:spin_a", "--by", "symbol,line", "--image-path", f"/tmp/none,with-{name}")
+    report = thresh.report("session:reuse", "--by", "symbol,line", "--image-path", f"sessions,with-{name}")
     shares = report.shares("line", symbol="a_hot")
     assert shares[line_of("two thirds of hot")] == pytest.approx(66.7, abs=4)
     assert shares[line_of("one third of hot")] == pytest.approx(33.3, abs=4)

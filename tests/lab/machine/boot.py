@@ -6,10 +6,12 @@ import tempfile
 from pathlib import Path
 
 TIMEOUT = 480
+KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 thresh.lab"
 
 # With -icount the guest's time is its instruction count, 8 ns and 8 cycles each, however busy the host is.
 QEMU = ("qemu-system-aarch64 -accel tcg -machine virt -cpu cortex-a57 -smp 2 -m 1024 -icount shift=3,sleep=off "
-        "-nic none -display none -monitor none -serial stdio -no-reboot -device virtio-blk-device,drive=out").split()
+        "-nic none -display none -monitor none -serial stdio -no-reboot -initrd initrd "
+        "-drive file=out.tar,format=raw,if=none,id=out -device virtio-blk-device,drive=out").split()
 
 
 def boot(kernel: Path, root: Path, scripts: list[Path], out: Path) -> None:
@@ -24,8 +26,7 @@ def boot(kernel: Path, root: Path, scripts: list[Path], out: Path) -> None:
             disk.truncate(512 << 20)
 
         console = subprocess.run(
-            ["timeout", str(TIMEOUT), *QEMU, "-kernel", kernel, "-initrd", "initrd",
-             "-append", "console=ttyAMA0 quiet panic=-1 thresh.lab", "-drive", "file=out.tar,format=raw,if=none,id=out"],
+            ["timeout", str(TIMEOUT), *QEMU, "-kernel", kernel, "-append", KERNEL_OPTIONS],
             cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, errors="replace").stdout
         subprocess.run(["tar", "--no-same-owner", "--touch", "-C", out, "-xf", folder / "out.tar"], check=True)
     unfinished = [script.name for script in scripts if not (out / script.stem / "status").exists()]
