@@ -258,6 +258,8 @@ TimelineRecorder *timeline_recorder_new(const TimelineOptions *options, const Ti
 	if (!open_feeds(recorder, options, error))
 		return NULL;
 	pipeline_set_tap(pipeline, &(PipelineTap){ on_record, on_settle, on_flush, on_session, recorder });
+	if (recorder->context.tracefs)
+		sites_prepare(recorder->context.sites);
 	return g_steal_pointer(&recorder);
 }
 

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "libutil/clock.h"
+
 #define CHAINS_MAX 100000
 
 struct kernel_chain {
@@ -129,4 +131,11 @@ StoredSite site_of_glance(Sites *sites, const KernelChain *chain, const Glance *
 	record.sample.regs = (RecordBytes){ (const uint8_t *)registers, sizeof(registers) };
 	record.sample.stack = (RecordBytes){ glance->stack, glance->stack_size };
 	return site_of_record(sites, &record);
+}
+
+void sites_prepare(Sites *sites)
+{
+	Record record = kernel_sample(&(KernelChain){ 0 }, clock_ns(CLOCK_MONOTONIC));
+
+	site_of_record(sites, &record);
 }

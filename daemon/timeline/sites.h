@@ -19,6 +19,10 @@ void sites_free(Sites *sites);
 /* The tap passes on the key of each traced sample. */
 void sites_take_key(Sites *sites, const SampleKey *key);
 
+/* Has the pipeline read the kernel's symbols now. It is slow where they are not kept yet, and would later hold up the
+ * rate limits and the choice of whose stacks to copy. */
+void sites_prepare(Sites *sites);
+
 /* Resolves chains anew, as another module may lie at their addresses by now, or another session be open. */
 void sites_refresh(Sites *sites);
 

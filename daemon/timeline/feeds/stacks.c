@@ -1,9 +1,11 @@
 /* The user stacks of threads that leave a CPU, and of those that wake them. Copies are costly, so they come from
  * counters of their own, which can be held back without losing a switch or a wakeup. */
 #include "daemon/timeline/feeds/feed.h"
+#include "libutil/clock.h"
 #include "symbols/unwind.h"
 
 #define FILTER_MAX_LENGTH 4000 /* the kernel takes a page */
+#define REST_PER_REOPENING 30  /* times its cost, for a command whose threads keep changing */
 
 typedef struct {
 	TraceFeed feed;
@@ -13,6 +15,7 @@ typedef struct {
 	const Tracepoint *tracepoint;
 	TraceField woken;
 	char *filter;
+	uint64_t reopen_from;
 } Stacks;
 
 static void tell_of_limit(Stacks *stacks, uint64_t time)
@@ -69,7 +72,9 @@ static bool start(Stacks *stacks, const char *filter, GError **error)
 		counter.attr.exclude_callchain_user = 1;
 	}
 	stacks->rate.held = false;
-	return trace_feed_start(&stacks->feed, (Stream){ &counter, 1, 2 << 20, of_wakers, take, lose, NULL }, error);
+
+	Stream stream = { &counter, 1, of_wakers ? 1 << 20 : 4 << 20, .cpu_wide = of_wakers, take, lose, NULL };
+	return trace_feed_start(&stacks->feed, stream, error);
 }
 
 static void settle(TraceFeed *feed, uint64_t time)
@@ -141,19 +146,28 @@ static char *filter_for_watched(const Roster *roster)
 /* A counter that follows the command would not do: the kernel also fires it when some other process wakes the
  * command, and would copy that one's stack. So this one is on every CPU and names the threads, and since a filter
  * cannot be changed, it is opened anew when they have. */
+static void reopen(Stacks *stacks, char *filter)
+{
+	LiveStream *old = g_steal_pointer(&stacks->feed.stream);
+
+	g_free(stacks->filter);
+	stacks->filter = filter;
+	if (filter)
+		start(stacks, filter, NULL);
+	if (old)
+		live_source_remove_stream(stacks->feed.context->source, old);
+}
+
 static void follow_threads(TraceFeed *feed, uint64_t time)
 {
 	Stacks *stacks = (Stacks *)feed;
 	g_autofree char *filter = filter_for_watched(feed->context->roster);
 
-	if (g_strcmp0(filter, stacks->filter) != 0) {
-		LiveStream *old = g_steal_pointer(&feed->stream);
-		if (filter)
-			start(stacks, filter, NULL);
-		if (old)
-			live_source_remove_stream(feed->context->source, old);
-		g_free(stacks->filter);
-		stacks->filter = g_steal_pointer(&filter);
+	if (time >= stacks->reopen_from && g_strcmp0(filter, stacks->filter) != 0) {
+		uint64_t cpu_before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		reopen(stacks, g_steal_pointer(&filter));
+		stacks->reopen_from = time + REST_PER_REOPENING * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 	}
 	settle(feed, time);
 }

@@ -1,0 +1,178 @@
+"""report --waits, off-cpu, wall and the trace export, on a program whose waits are known."""
+
+import collections
+import csv
+import io
+import json
+import os
+
+import pytest
+
+from harness.machine import needs_root, pinned
+from harness.paths import BUILD
+from harness.waits import waits
+from harness.workloads import build
+
+pytestmark = needs_root
+Truth = collections.namedtuple("Truth", "tid life cpu life_at_most")
+
+
+def parse_truth(text):
+    return {name: Truth(*map(int, numbers)) for name, *numbers in map(str.split, text.splitlines())}
+
+
+@pytest.fixture(scope="module")
+def truth(module_thresh):
+    program = build("waits.c", "-fomit-frame-pointer")
+    on_disk = BUILD / f"tests/written-{os.getpid()}"  # the scratch folder may be in memory
+    return parse_truth(module_thresh("record", "-q", "--timeline", "-g", "--", program, 1, on_disk).stdout)
+
+
+@pytest.fixture(scope="module")
+def report(module_thresh, truth):
+    return waits(module_thresh)
+
+
+@pytest.mark.parametrize("thread, seconds, reason, function, waker, waker_function", [
+    ("waiter", 1.0, "lock", "take_lock", "holder", "hold_lock"),
+    ("sleeper", 0.5, "sleep", "take_nap", "[timer]", None),
+    ("pipe-reader", 0.6, "pipe", "read_pipe", "pipe-writer", "write_pipes"),
+    ("poller", 0.6, "pipe", "poll_pipe", "pipe-writer", "write_pipes"),
+    ("receiver", 0.7, "network", "read_socket", "sender", "write_socket"),
+    ("parent", 0.5, "child", "await_child", "parent", None),
+])
+def test_a_wait_has_its_reason_length_caller_and_waker(report, truth, thread, seconds, reason, function, waker,
+                                                       waker_function):
+    row = max((row for row in report["rows"] if row["tid"] == truth[thread].tid), key=lambda row: row["wait_ns"])
+    assert (row["reason"], row["waker"], row["count"]) == (reason, waker, 1)
+    assert row["wait_ns"] == row["longest_ns"] == pytest.approx(seconds * 1e9, abs=0.05e9)
+    assert function in row["stack"] and row["stack"].index("play") < row["stack"].index(function)
+    if waker_function:
+        assert row["waker_tid"] == truth[waker].tid
+        assert waker_function in row["waker_stack"]
+
+
+def test_a_synchronous_write_waits_for_the_disk(report, truth):
+    totals = report.thread("disk")
+    blocked = sum(totals["wait_ns"].values()) - totals["wait_ns"]["cpu"]
+    if blocked == 0:
+        pytest.skip("the build folder is not on a disk")
+    assert totals["wait_ns"]["disk"] >= 0.8 * blocked
+    assert report.blocks("disk", "disk") >= 20
+    assert "write_disk" in report.longest("disk")["stack"]
+
+
+def test_joining_a_thread_is_waiting_for_a_child(report):
+    row = report.longest("waits")
+    assert row["reason"] == "child" and "main" in row["stack"]
+
+
+def test_states_add_up_to_the_life_that_each_thread_measured(report, truth):
+    for name, known in truth.items():
+        (totals,) = [thread for thread in report["threads"] if thread["tid"] == known.tid]
+        assert totals["running_ns"] + sum(totals["wait_ns"].values()) == totals["wall_ns"], name
+        assert 0.99 * known.life <= totals["wall_ns"], name
+    for name in ("holder", "waiter", "outer-waiter"):  # joined as soon as they ended
+        assert report.thread(name)["wall_ns"] <= 1.01 * truth[name].life_at_most
+
+
+def test_the_chain_leads_to_the_sleeper(module_thresh, report):
+    (chain,) = [chain for chain in report["chains"] if chain["links"][0]["thread"] == "outer-waiter"]
+    assert [(link["thread"], link["state"], link["function"]) for link in chain["links"]] == [
+        ("outer-waiter", "lock", "take_outer_lock"), ("waiter", "lock", "take_lock"), ("holder", "sleep", "hold_lock")]
+    text = " ".join(module_thresh("report", "--waits", "comm:waiter").stdout.split())
+    assert "s for a lock in take_lock, released by thread holder" in text
+    assert "which spent that time asleep in hold_lock" in text
+
+
+def test_csv_has_the_rows_of_the_json(module_thresh, report):
+    rows = list(csv.DictReader(io.StringIO(module_thresh("report", "--waits", "--format", "csv").stdout)))
+    assert [(row["thread"], row["reason"], int(row["wait_ns"]), row["stack"]) for row in rows] == [
+        (row["thread"], row["reason"], row["wait_ns"], ";".join(row["stack"])) for row in report["rows"]]
+
+
+def test_a_window_holds_its_part_of_a_wait(module_thresh, report):
+    start = report.longest("waiter")["longest_at_ns"]
+    window = waits(module_thresh, f"time:{start + 200_000_000}ns-{start + 450_000_000}ns")
+    assert window.thread("waiter")["wait_ns"]["lock"] == window.thread("waiter")["wall_ns"] == 250_000_000
+
+
+@pytest.mark.parametrize("event", ["off-cpu", "wall"])
+def test_off_cpu_and_wall_are_events(module_thresh, report, truth, event):
+    totals = report.thread("busy")
+    expected = totals["wall_ns"] - (totals["running_ns"] if event == "off-cpu" else 0)
+    assert module_thresh.report(f"event:{event}", f"tid:{truth['busy'].tid}").count() == expected
+
+    folded = module_thresh("export", f"event:{event}", "--format", "folded", "-o", "-").stdout
+    stacks = [line.rsplit(" ", 1) for line in folded.splitlines()]
+    share = sum(int(weight) for stack, weight in stacks if ";take_lock;" in stack) / sum(int(w) for _, w in stacks)
+    everything = sum(t["wall_ns"] - (t["running_ns"] if event == "off-cpu" else 0) for t in report["threads"])
+    assert share == pytest.approx(report.longest("waiter")["wait_ns"] / everything, rel=0.05)
+
+
+def test_the_trace_has_tracks_reasons_and_arrows(module_thresh, report, truth):
+    module_thresh("export", "--format", "trace", "-o", "trace.json")
+    events = json.loads((module_thresh.cwd / "trace.json").read_text())["traceEvents"]
+    names = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+    slices = collections.defaultdict(list)
+    for event in events:
+        if event["ph"] == "X":
+            slices[names[event["tid"]]].append(event)
+
+    wait = max(slices["waiter"], key=lambda event: event["dur"])
+    assert (wait["name"], wait["args"]["waker"]) == ("lock", "holder")
+    assert wait["dur"] == pytest.approx(report.longest("waiter")["wait_ns"] / 1000)
+
+    start = next(e for e in events if e["ph"] == "s" and e["ts"] == pytest.approx(wait["ts"] + wait["dur"], abs=0.01))
+    end = next(e for e in events if e["ph"] == "f" and e["id"] == start["id"])
+    for point, thread in (start, "holder"), (end, "waiter"):
+        (around,) = [e for e in slices[thread] if e["ts"] <= point["ts"] < e["ts"] + e["dur"]]
+        assert point["tid"] == truth[thread].tid and around["name"] == "running"
+
+    on_cpus = [event for track in slices.values() for event in track if event["cat"] == "cpu"]
+    assert sum(event["dur"] for event in on_cpus) * 1000 == pytest.approx(sum(t["running_ns"] for t in report["threads"]))
+    assert any(event["cat"] == "interrupt" for event in events) and any(event["cat"] == "sample" for event in events)
+
+
+def test_two_spinners_on_one_cpu_each_wait_for_it_half_the_time(thresh):
+    spinner = build("split.c")
+    thresh("record", "-q", "--timeline", "--", *pinned("sh", "-c", '"$0" 0.3 & "$0" 0.3; wait', spinner))
+    spinners = [thread for thread in waits(thresh)["threads"] if thread["thread"] == "split"]
+    assert len(spinners) == 2
+    for totals in spinners:  # other work on the machine can only add to the wait
+        assert totals["running_ns"] == pytest.approx(0.3e9, rel=0.1)
+        assert totals["wait_ns"]["cpu"] >= 0.85 * totals["running_ns"]
+        assert totals["running_ns"] + totals["wait_ns"]["cpu"] == pytest.approx(totals["wall_ns"], rel=0.05)
+
+
+def test_without_root_long_waits_have_reasons_and_the_rest_is_said_to_be_missing(thresh):
+    if int(open("/proc/sys/kernel/perf_event_paranoid").read()) != 2:
+        pytest.skip("needs perf_event_paranoid at 2")
+    user = thresh.as_user()
+    result = user("record", "--timeline", "--", build("waits.c", to=user.cwd / "waits"), 1)
+    assert "wakers" in result.stderr and "sudo" in result.stderr
+    report = waits(user)
+    assert report.warns("wakers")
+    for thread, seconds, reason in ("waiter", 1.0, "lock"), ("sleeper", 0.5, "sleep"), ("receiver", 0.7, "network"):
+        row = report.longest(thread)
+        assert (row["reason"], row["waker"]) == (reason, None)
+        assert row["wait_ns"] == pytest.approx(seconds * 1e9, abs=0.06e9)
+    assert "sudo" in user("record", "--trace", "sched:sched_switch", "--", "true", status=1).stderr
+
+
+def test_threads_that_were_blocked_already_have_reason_and_stack(thresh):
+    program = thresh.spawn([build("waits.c"), 60])
+    thresh("record", "-q", "--timeline", "-g", "-p", program.pid, "--duration", "0.1s")  # by now all are waiting
+    thresh("record", "-q", "--timeline", "-g", "-p", program.pid, "--duration", "0.3s")
+    report = waits(thresh)
+    for thread, reason, function in ("waiter", "lock", "take_lock"), ("pipe-reader", "pipe", "read_pipe"):
+        row = report.longest(thread)
+        assert row["reason"] == reason and function in row["stack"]
+        assert row["wait_ns"] == report.thread(thread)["wall_ns"] >= 0.29e9
+
+
+def test_wakers_are_right_inside_a_pid_namespace(thresh):
+    thresh.run(["unshare", "--pid", "--fork", "--mount-proc", thresh.program, "record", "-q", "--timeline", "--",
+                build("waits.c"), 0.2])
+    report = waits(thresh)
+    assert report.longest("waiter")["waker_tid"] == report.thread("holder")["tid"]

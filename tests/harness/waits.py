@@ -1,0 +1,28 @@
+"""Reads `thresh report --waits`."""
+
+from harness.thresh import Thresh
+
+
+class Waits(dict):
+    """The JSON, with look-ups by a thread's name."""
+
+    def thread(self, name: str) -> dict:
+        (found,) = [thread for thread in self["threads"] if thread["thread"] == name]
+        return found
+
+    def rows(self, name: str, reason: str | None = None) -> list[dict]:
+        return [row for row in self["rows"] if row["thread"] == name and reason in (None, row["reason"])]
+
+    def longest(self, name: str) -> dict:
+        """The thread's blocked row with the most time."""
+        return max((row for row in self.rows(name) if row["reason"] != "cpu"), key=lambda row: row["wait_ns"])
+
+    def blocks(self, name: str, reason: str) -> int:
+        return sum(row["count"] for row in self.rows(name, reason))
+
+    def warns(self, text: str) -> bool:
+        return any(text in warning for warning in self["warnings"])
+
+
+def waits(thresh: Thresh, *spec: object) -> Waits:
+    return Waits(thresh.json("report", "--waits", *spec))
