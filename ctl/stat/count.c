@@ -57,7 +57,8 @@ static bool choose_events(Counting *counting, GError **error)
 {
 	const CountRun *run = counting->run;
 	bool see_kernel = is_cpu_wide(run) || counter_may_see_kernel();
-	const char *extras[] = { is_cpu_wide(run) ? "cpu-clock" : "task-clock", see_kernel ? "context-switches" : NULL, NULL };
+	const char *extras[] = { is_cpu_wide(run) ? "cpu-clock" : "task-clock", see_kernel ? "context-switches" : NULL,
+				 NULL };
 	g_autoptr(EventCatalog) catalog = event_catalog_new(NULL, NULL);
 
 	counting->extras = event_parse_all(catalog, extras, NULL, EVENT_COUNTING, error);
@@ -76,8 +77,9 @@ static bool choose_cpus(Counting *counting, GError **error)
 {
 	const CountRun *run = counting->run;
 
-	counting->cpus = run->cpus ? g_array_ref(run->cpus) :
-				     target_cpus(&(Target){ is_cpu_wide(run) ? TARGET_SYSTEM : TARGET_PROCESS, 0 }, error);
+	counting->cpus =
+		run->cpus ? g_array_ref(run->cpus)
+			  : target_cpus(&(Target){ is_cpu_wide(run) ? TARGET_SYSTEM : TARGET_PROCESS, 0 }, error);
 	return counting->cpus != NULL;
 }
 
@@ -87,7 +89,8 @@ static GArray *threads_of(const GArray *processes, GError **error)
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < processes->len; i++) {
-		g_autoptr(GArray) threads = target_tasks(&(Target){ TARGET_PROCESS, g_array_index(processes, pid_t, i) }, error);
+		g_autoptr(GArray) threads =
+			target_tasks(&(Target){ TARGET_PROCESS, g_array_index(processes, pid_t, i) }, error);
 		if (!threads)
 			return NULL;
 		for (guint j = 0; j < threads->len; j++)
@@ -103,7 +106,8 @@ static bool open_counters(Counting *counting, const Child *child, GError **error
 
 	counting->of_command = !is_cpu_wide(run) && !run->processes && !run->threads;
 	if (counting->of_command)
-		counting->roots = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(pid_t)), &(pid_t){ child_pid(child) }, 1);
+		counting->roots =
+			g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(pid_t)), &(pid_t){ child_pid(child) }, 1);
 	else if (!is_cpu_wide(run))
 		counting->roots = g_array_ref(run->processes ?: run->threads);
 
@@ -120,7 +124,8 @@ static bool open_counters(Counting *counting, const Child *child, GError **error
 	counting->recent = g_new0(Reading, cells);
 	counting->totals = g_new0(Reading, cells);
 	if (counting->extras->len <= EXTRA_SWITCHES)
-		cli_note("counting user mode only; for the kernel too, use sudo or 'sudo sysctl kernel.perf_event_paranoid=1'");
+		cli_note("counting user mode only; for the kernel too, use sudo or 'sudo sysctl "
+			 "kernel.perf_event_paranoid=1'");
 	return true;
 }
 
@@ -136,19 +141,21 @@ static Usage read_usage(const Counting *counting)
 	return usage.user + usage.system < counting->last.user + counting->last.system ? counting->last : usage;
 }
 
-/* The clock counter has a task's CPU time to the nanosecond. The accounts, which go by ticks, only divide it. */
+/* The accounts go by ticks. The clock counter has a task's CPU time to the nanosecond, so they only divide that; for
+ * whole CPUs it has the time that passed, which they must not exceed. */
 static Usage usage_between(const Counting *counting, Usage from, Usage to, const Reading *extras)
 {
-	Usage usage = { fmax(0, to.user - from.user), fmax(0, to.system - from.system), fmax(0, to.switches - from.switches) };
+	Usage usage = { fmax(0, to.user - from.user), fmax(0, to.system - from.system),
+			fmax(0, to.switches - from.switches) };
+	Usage parts = usage.user + usage.system > 0 ? usage : to;
+	double seconds = extras[EXTRA_CLOCK].count / (double)NS_PER_SECOND;
 
+	if (!counting->roots)
+		seconds = fmin(seconds, usage.user + usage.system);
+	usage.system = parts.system > 0 ? seconds * parts.system / (parts.user + parts.system) : 0;
+	usage.user = seconds - usage.system;
 	if (counting->extras->len > EXTRA_SWITCHES)
 		usage.switches = extras[EXTRA_SWITCHES].count;
-	if (counting->roots) {
-		Usage parts = usage.user + usage.system > 0 ? usage : to;
-		double seconds = extras[EXTRA_CLOCK].count / (double)NS_PER_SECOND;
-		usage.system = parts.system > 0 ? seconds * parts.system / (parts.user + parts.system) : 0;
-		usage.user = seconds - usage.system;
-	}
 	return usage;
 }
 
@@ -231,5 +238,6 @@ bool count_run(const CountRun *run, int *wait_status, GError **error)
 		watch_command(watch, child_pid(child));
 	count_to_the_end(&counting, watch);
 	*wait_status = watch_status(watch);
-	return !ferror(counting.stream) || fail(error, "cannot write the counts to %s; is the disk full?", run->path ?: "stdout");
+	return !ferror(counting.stream) ||
+	       fail(error, "cannot write the counts to %s; is the disk full?", run->path ?: "stdout");
 }

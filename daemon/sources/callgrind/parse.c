@@ -76,8 +76,9 @@ static bool take_positions(const Parser *parser, char **text, uint64_t *position
 		*text = word + (*word && strchr("+-*", *word));
 		if (*word != '*' && !take_number(text, &number))
 			return fail(parser->error, "a position is missing or is not a number");
-		positions[i] = *text == word || g_ascii_isdigit(*word) ? number :
-			       *word == '-' ? parser->positions[i] - number : parser->positions[i] + number;
+		positions[i] = *text == word || g_ascii_isdigit(*word) ? number
+			       : *word == '-'                          ? parser->positions[i] - number
+								       : parser->positions[i] + number;
 	}
 	key->address = parser->address_position < 0 ? 0 : positions[parser->address_position];
 	key->line = parser->line_position < 0 ? 0 : positions[parser->line_position];
@@ -240,7 +241,9 @@ static bool read_columns(Parser *parser, const char *text)
 		while (column < costs->column_count && !g_str_equal(costs->columns[column], names[i]))
 			column++;
 		if (count != costs->column_count || column == count || seen >> column & 1)
-			return fail(parser->error, "its events repeat, or differ from those read before; import such files one by one");
+			return fail(
+				parser->error,
+				"its events repeat, or differ from those read before; import such files one by one");
 		seen |= UINT64_C(1) << column;
 		parser->order[i] = column;
 	}
@@ -271,8 +274,8 @@ static void read_description(Parser *parser, char *text)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(caches); i++)
 		if (g_str_has_prefix(text, caches[i]) && *skip_blanks(text + strlen(caches[i])))
-			parser->costs->caches[i] =
-				g_string_chunk_insert_const(parser->costs->strings, skip_blanks(text + strlen(caches[i])));
+			parser->costs->caches[i] = g_string_chunk_insert_const(parser->costs->strings,
+									       skip_blanks(text + strlen(caches[i])));
 	if (g_str_has_prefix(text, "Trigger:"))
 		parser->ends_thread = strstr(text, "Program termination") != NULL;
 }
@@ -281,7 +284,7 @@ static void read_description(Parser *parser, char *text)
 static void end_part(Parser *parser)
 {
 	if (parser->has_columns && (parser->thread || parser->has_summary) && begin_body(parser)) {
-		for (size_t i = 0; parser->has_summary && i < parser->costs->column_count; i++)
+		for (size_t i = 0; parser->has_summary && parser->closed && i < parser->costs->column_count; i++)
 			parser->thread->unplaced[i] =
 				(int64_t)((uint64_t)parser->thread->unplaced[i] + parser->summary[i] - parser->sums[i]);
 		parser->thread->ended |= parser->ends_thread && parser->closed;
@@ -347,7 +350,8 @@ static bool read_line(Parser *parser, char *line)
 	if (mark == line || (separator != '=' && separator != ':'))
 		return fail(parser->error, "this is not a line of callgrind's or cachegrind's");
 	*mark = '\0';
-	return separator == '=' ? read_body_line(parser, line, mark + 1) : read_header_line(parser, line, skip_blanks(mark + 1));
+	return separator == '=' ? read_body_line(parser, line, mark + 1)
+				: read_header_line(parser, line, skip_blanks(mark + 1));
 }
 
 static bool read_lines(Parser *parser, FILE *file, const char *path, bool *cut)
@@ -357,13 +361,14 @@ static bool read_lines(Parser *parser, FILE *file, const char *path, bool *cut)
 	for (uint64_t number = 1; fgets(buffer, MAX_LINE, file); number++) {
 		char *line = number == 1 && g_str_has_prefix(buffer, "\xef\xbb\xbf") ? buffer + 3 : buffer;
 		bool whole = strchr(line, '\n') != NULL;
-		/* The last line of totals needs no newline, since nothing is lost if it is cut. */
-		*cut = !whole && feof(file) && !g_str_has_prefix(line, "totals:") && !g_str_has_prefix(line, "summary:");
-		if (!whole && feof(file)) {
-			parser->closed |= !*cut && parser->thread;
+		/* A last line without a newline may have lost digits, but in the totals that loses no count. */
+		if (!whole && feof(file) && !g_str_has_prefix(line, "totals:") && !g_str_has_prefix(line, "summary:")) {
+			*cut = true;
 			break;
 		}
-		if (whole ? !read_line(parser, g_strchomp(line)) : !fail(parser->error, "it is not text, or is over 1 MiB long")) {
+		if (!whole && !feof(file))
+			return fail(parser->error, "%s is not text, or has a line of over 1 MiB", path);
+		if (!read_line(parser, g_strchomp(line))) {
 			g_prefix_error(parser->error, "%s, line %" G_GUINT64_FORMAT ": ", path, number);
 			return false;
 		}
@@ -385,11 +390,13 @@ bool costs_read(Costs *costs, const char *path, GError **error)
 	if (!read_lines(&parser, file, path, &cut))
 		return false;
 	if (!parser.has_columns)
-		return fail(error, "%s has no 'events:' line, so it is cut short or is not callgrind's or cachegrind's", path);
+		return fail(error, "%s has no 'events:' line, so it is cut short or is not callgrind's or cachegrind's",
+			    path);
 
 	/* Valgrind ends every file with totals. Other programs that write the format need not. */
 	if (cut || (!parser.closed && (parser.has_summary || costs->caches[0])))
-		g_ptr_array_add(costs->warnings, g_strdup_printf("%s is cut short, so some of its counts are missing", path));
+		g_ptr_array_add(costs->warnings,
+				g_strdup_printf("%s is cut short, so some of its counts are missing", path));
 	end_part(&parser);
 	return true;
 }
