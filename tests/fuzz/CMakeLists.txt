@@ -1,0 +1,20 @@
+# An ordinary build replays each target's inputs as a test. tests/fuzz/run makes one with libFuzzer.
+option(THRESH_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+
+add_library(fuzz_support OBJECT fuzz.c $<$<NOT:$<BOOL:${THRESH_FUZZ}>>:replay.c>)
+target_link_libraries(fuzz_support PUBLIC ctl PkgConfig::libzstd)
+
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${targets})
+  get_filename_component(target ${source} NAME_WE)
+  string(REPLACE fuzz_ "" name ${target})
+  thresh_program(${target} ${source})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE fuzz_support)
+  if(THRESH_FUZZ)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_test(NAME fuzz.${name} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 120)
+  endif()
+endforeach()

@@ -1,0 +1,72 @@
+/* A session's files: read, then carried on with and folded.
+ *
+ * The input is the files one after another, each after "FILE" and a letter. Their blocks are framed anew, since no
+ * mutation would get past a checksum; after a capital letter the bytes go as they are. */
+#include "fuzz.h"
+
+#include "session/format/block.h"
+#include "session/reader.h"
+#include "session/writer.h"
+
+#define MARK "FILE"
+#define MAGIC "\xf7Th"
+
+static const char *const files[] = {
+	"journal",   "tables", "index",        "stacks",           "arcs",
+	"journal.2", "origin", "session.json", "a-0/cpu0.samples", "fold.1/b-1@cpu1.samples",
+	"timeline/00000001.events",
+};
+
+/* Takes the bytes up to the next `mark`, and that too. */
+static Cursor take_until(Cursor *input, const char *mark)
+{
+	const uint8_t *found = cursor_left(input) ? memmem(input->at, cursor_left(input), mark, strlen(mark)) : NULL;
+	Cursor part = { input->at, found ? found : input->end, false };
+
+	input->at = found ? found + strlen(mark) : input->end;
+	return part;
+}
+
+static void frame_anew(Cursor bytes, GByteArray *out)
+{
+	for (take_until(&bytes, MAGIC); cursor_left(&bytes);) {
+		Cursor block = take_until(&bytes, MAGIC);
+		unsigned kind = cursor_u8(&block);
+		cursor_bytes(&block, BLOCK_HEADER_SIZE - strlen(MAGIC) - 1);
+		block_append(out, kind, block.at, cursor_left(&block));
+	}
+}
+
+static void write_file(Cursor part)
+{
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	char letter = (char)cursor_u8(&part);
+	size_t which = (size_t)(g_ascii_tolower(letter) - 'a') % G_N_ELEMENTS(files);
+	g_autofree char *name = g_build_filename("samples/s", files[which], NULL);
+
+	if (g_ascii_isupper(letter))
+		g_byte_array_append(out, part.at, (guint)cursor_left(&part));
+	else
+		frame_anew(part, out);
+	g_free(fuzz_write(name, out->data, out->len));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const char *dir = fuzz_folder();
+	Cursor input = cursor_over(data, size);
+
+	while (cursor_left(&input))
+		write_file(take_until(&input, MARK));
+
+	Session *session = session_open(dir, "s", NULL);
+	if (!session)
+		return 0;
+	session_free(session);
+	fuzz_read_session(dir, "s");
+
+	g_autoptr(SessionWriter) writer = session_writer_open(dir, "s", &(SessionInfo){ 0 }, NULL);
+	if (writer && session_writer_fold(writer, NULL))
+		fuzz_read_session(dir, "s");
+	return 0;
+}
