@@ -23,8 +23,6 @@ static const char help[] =
 	"  thresh archive --debug -o slow.tar.zst     the current session, with source lines for libraries too\n"
 	"  thresh archive -o - | ssh desk thresh import - --save web1\n";
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolvers, resolvers_unref)
-
 typedef struct {
 	QueryOptions query;
 	char **output; /* the last one holds */

@@ -4,6 +4,8 @@
 #include "report/query/resolvers.h"
 #include "session/archive.h"
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolvers, resolvers_unref)
+
 typedef struct packing Packing;
 
 /* The session and the resolvers must outlive it. */
