@@ -42,6 +42,7 @@ struct sampler {
 	GPtrArray *counters;
 
 	uint64_t max_rate;
+	bool max_rate_doubted; /* the kernel lowers it by itself, and a throttle may be the first sign */
 	uint64_t threshold;
 	uint64_t raised_at;
 	GArray *past; /* of PastThreshold, oldest first */
@@ -127,6 +128,7 @@ static void on_record(void *data, size_t index G_GNUC_UNUSED, Record *record)
 	} else if (record->type == RECORD_THROTTLE) {
 		counter->throttled_at = record->time;
 		counter->throttles++;
+		counter->sampler->max_rate_doubted = true;
 	} else if (record->type == RECORD_UNTHROTTLE && counter->throttled_at > 0) {
 		uint64_t length = record->time - MIN(counter->throttled_at, record->time);
 
@@ -147,6 +149,7 @@ static void on_lost(void *data, int cpu G_GNUC_UNUSED, uint64_t since G_GNUC_UNU
 static void ask_for_call_graph(struct perf_event_attr *attr, uint32_t stack_bytes)
 {
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (stack_bytes == 0 || unwind_sample_regs_mask() == 0)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -248,7 +251,6 @@ static uint64_t judge_throttles(Sampler *sampler, Counter *counter)
 	if (told->throttles == 0)
 		return 0;
 
-	sampler->max_rate = read_max_rate();
 	uint64_t sound = pace_sound_threshold(&counter->pace, sampler->threshold, sampler->max_rate);
 	if (sound == 0)
 		return 0;
@@ -264,6 +266,10 @@ void sampler_end_round(Sampler *sampler)
 {
 	Counter *fastest = NULL;
 	uint64_t needed = 0;
+
+	if (sampler->max_rate_doubted)
+		sampler->max_rate = read_max_rate();
+	sampler->max_rate_doubted = false;
 
 	for (unsigned i = 0; i < sampler->counters->len; i++) {
 		uint64_t sound = judge_throttles(sampler, sampler->counters->pdata[i]);
