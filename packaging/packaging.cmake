@@ -21,9 +21,13 @@ foreach(folder vendor-completions site-functions)
   install(FILES ${packaging}/completion/_thresh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
 endforeach()
 
-install(FILES README.md TYPE DOC)
+install(FILES README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+# These two are linked statically, so their notices travel with the programs.
+foreach(library libarchive libiberty)
+  install(FILES ${CMAKE_SYSROOT}/usr/share/doc/${library}-dev/copyright TYPE DOC RENAME copyright.${library} OPTIONAL)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The thresh project")

@@ -26,3 +26,5 @@ endforeach()
 
 add_pytest(lab lab ${CMAKE_CURRENT_SOURCE_DIR}/lab)
 add_pytest(install install ${CMAKE_CURRENT_SOURCE_DIR}/install)
+
+add_subdirectory(fuzz)

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -48,8 +49,11 @@ def outcomes(request):
     scripts = sorted(map(script_of, modules))
     programs = {name: recipe for module in modules for name, recipe in getattr(module, "PROGRAMS", {}).items()}
 
-    fetched = downloads.fetch()
-    root = image.build(fetched, programs)
+    try:
+        fetched = downloads.fetch()
+        root = image.build(fetched, programs)
+    except subprocess.CalledProcessError as failure:
+        pytest.exit(f"cannot make the guest: {failure}", returncode=1)
     out = image.WORK / "out"
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()

@@ -25,5 +25,6 @@ thresh ctl --event r11:1000003 --event cycles:500hz --event L1D_REPL:10000
 sample kinds retire 100
 thresh report session:kinds --format json >kinds.json
 
+thresh stat --format json -e CPU_CYCLES,INST_RETIRED,r1,r2,r3,r4,r5,r6,r7,r9 -o shared.json -- retire 100
 thresh ctl --list-events >events.txt
 thresh ctl --shutdown

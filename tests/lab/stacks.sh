@@ -1,0 +1,8 @@
+# shellcheck shell=dash
+# Call graphs on arm64, collected system-wide.
+taskset -p 2 $$
+insmod /modules/spin-a.ko
+thresh ctl --event CPU_CYCLES:1000003 --callgraph=64 --start
+sort_numbers 10
+sh -c 'echo 20 >/sys/module/spin_a/parameters/spin'
+thresh ctl --stop --save stacks --shutdown
