@@ -1,5 +1,5 @@
 /* opgprof: `thresh export --format gmon`, for a specification that leaves one image and one event. */
-#include "compat/reading_dir.h"
+#include "compat/reading.h"
 #include "compat/tools.h"
 #include "libutil/cli.h"
 #include "libutil/error.h"
@@ -34,6 +34,8 @@ static bool check_selection(Profile *profile, GError **error)
 
 	if (!images)
 		return false;
+	if (!images->row_count)
+		return reading_fail_no_match(error);
 	if (profile_event_count(profile) > 1)
 		return fail(error, "the specification leaves %zu events; choose one, as with event:%s",
 			    profile_event_count(profile), profile_event(profile, 0)->label);
@@ -43,46 +45,37 @@ static bool check_selection(Profile *profile, GError **error)
 	return true;
 }
 
-static bool run(QueryOptions *query, const char *const *spec, Export *export, const char *path, GError **error)
+static bool run(Reading *reading, const char *const *spec, Export *export, const char *path, GError **error)
 {
-	query_option_add(&query->session_dir, compat_reading_dir(query_option_last(query->session_dir)));
-
-	g_autoptr(Profile) profile = profile_open(query, spec, error);
+	g_autoptr(Profile) profile = reading_start(reading, spec, error) ? reading_open(reading, spec, error) : NULL;
 	g_auto(Output) output = { 0 };
+
 	if (!profile)
 		return false;
 	export->profile = profile;
 	bool written = check_selection(profile, error) && output_open(&output, path ? path : "gmon.out", error) &&
 		       export_gmon(export, output.stream, error) && output_commit(&output, error);
-	profile_print_warnings(profile);
+	reading_print_warnings(profile);
 	return written;
 }
 
 int compat_opgprof(int argc, const char **argv)
 {
-	g_auto(QueryOptions) query = { 0 };
+	g_auto(Reading) reading = { .tool = "opgprof" };
 	g_auto(GStrv) paths = NULL;
-	g_auto(GStrv) verbose = NULL;
 	g_autoptr(GError) error = NULL;
 	Export export = { 0 };
-	int version = 0;
 	const struct poptOption options[] = {
-		{ "output-filename", 'o', POPT_ARG_ARGV, &paths, 0, "Write here, not to gmon.out", "FILE" },
-		{ "threshold", 't', POPT_ARG_STRING, NULL, 't', "Leave out functions with less of the image",
+		{ "output-filename", 'o', POPT_ARG_ARGV, &paths, 0, "write here, not to gmon.out", "FILE" },
+		{ "threshold", 't', POPT_ARG_STRING, NULL, 't', "leave out functions with less of the image",
 		  "PERCENT" },
-		{ "verbose", 'V', POPT_ARG_ARGV, &verbose, 0, "Accepted, with no effect", "WHAT" },
-		{ "version", 'v', POPT_ARG_NONE, &version, 0, "Show the version", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, query_source_options(&query), 0, "Where to read:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, reading_options(&reading), 0, NULL, NULL },
 		POPT_TABLEEND,
 	};
-	const CliSyntax syntax = { "opgprof", "[OPTION]... [SPEC]...", help, options, false, take_threshold };
+	const CliSyntax syntax = { reading.tool, "[OPTION]... [SPEC]...", help, options, false, take_threshold };
 	g_auto(GStrv) spec = cli_parse(&syntax, argc, argv, &export, &error);
 
-	if (verbose)
-		cli_note("--verbose has no effect");
-	if (spec && version)
-		puts("opgprof: oprofile 1.4.0 compiled on thresh " THRESH_VERSION);
-	else if (spec)
-		run(&query, (const char *const *)spec, &export, query_option_last(paths), &error);
-	return cli_finish(error);
+	if (spec)
+		run(&reading, (const char *const *)spec, &export, query_option_last(paths), &error);
+	return reading_finish(&reading, error);
 }

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.exports import ODD_NAME, ODD_PROGRAM, export, record_branches, simulate_branches
+from harness.exports import ODD_NAME, ODD_PROGRAM, export, odd_branches, record_branches, simulate_branches
 from harness.machine import needs_program
 from harness.workloads import build
 
@@ -13,8 +13,8 @@ SESSIONS = ["stacks", "flat", "simulated"]
 
 @pytest.fixture(scope="module")
 def recorded(module_thresh):
-    module_thresh.programs = dict.fromkeys(SESSIONS, record_branches(module_thresh))
-    module_thresh.programs["simulated"] = simulate_branches(module_thresh)
+    record_branches(module_thresh)
+    simulate_branches(module_thresh)
     return module_thresh
 
 
@@ -62,7 +62,7 @@ def test_callgrind_has_every_event_and_function(recorded, session):
     totals, costs = annotate(recorded, export(recorded, "callgrind.out", f"session:{session}"))
 
     assert totals == [report.count(0), report.count(1)] == [sum(column) for column in zip(*costs.values())]
-    for name in ("spin", "bottom", "touch_pages", "odd_name" if session == "simulated" else ODD_NAME):
+    for name in ("spin", "bottom", "touch_pages", ODD_NAME):
         assert costs[name] == report.row(symbol=name)["counts"]
 
 
@@ -96,7 +96,7 @@ def test_pprof_has_every_event_and_function(recorded, session):
     for index, (event, key) in enumerate([(0, "samples"), (0, "counts"), (1, "samples"), (1, "counts")]):
         top = pprof_top(recorded, path, index)
         assert sum(flat for flat, _ in top.values()) == sum(row[key][event] for row in report["rows"])
-        for name in ["touch_pages"] if event else ["spin", "odd_name" if session == "simulated" else ODD_NAME]:
+        for name in ["touch_pages"] if event else ["spin", ODD_NAME]:
             assert top[name][0] == report.row(symbol=name)[key][event]
 
 
@@ -104,7 +104,7 @@ def test_pprof_has_every_event_and_function(recorded, session):
 def test_pprof_has_stacks_build_ids_and_labels(recorded):
     path = export(recorded, "profile.pb.gz", "session:stacks")
     raw = pprof(recorded, path, "-raw")
-    build_id = re.search(r"Build ID: (\w+)", recorded.run(["readelf", "-n", recorded.programs["stacks"]]).stdout)[1]
+    build_id = re.search(r"Build ID: (\w+)", recorded.run(["readelf", "-n", odd_branches(recorded)]).stdout)[1]
     host = recorded.run(["uname", "-n"]).stdout.strip()
     stacks = folded(recorded, "session:stacks")
 
@@ -129,7 +129,8 @@ def test_folded_has_the_known_tree_and_tames_odd_names(recorded):
     stacks = folded(recorded, "session:stacks")
     known = {("long_branch", "spin"): 50, ("short_branch", "spin"): 20, ("descend",) * 3 + ("bottom",): 20,
              (ODD_NAME.replace(";", ":"),): 10}
-    weights = {path: sum(n for stack, n in stacks.items() if stack[-len(path) - 1:] == ("main", *path)) for path in known}
+    weights = {path: sum(n for stack, n in stacks.items() if stack[-len(path) - 1:] == ("main", *path))
+               for path in known}
 
     for path, percent in known.items():
         assert 100 * weights[path] / sum(weights.values()) == pytest.approx(percent, abs=3)
@@ -146,7 +147,7 @@ def test_folded_says_which_event_and_what_is_simulated(recorded):
 @needs_program("gprof")
 @pytest.mark.parametrize("session", SESSIONS)
 def test_gmon_has_the_programs_functions(recorded, session):
-    program = recorded.programs[session]
+    program = recorded.scratch / "branches" if session == "simulated" else odd_branches(recorded)
     report = recorded.report(f"session:{session}", "--symbols")
     flat = gprof_flat(recorded, program, export(recorded, "gmon.out", f"session:{session}"))
 

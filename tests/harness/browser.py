@@ -84,7 +84,8 @@ class Browser:
 
     def box(self, selector: str, text: str | None = None) -> dict[str, float]:
         """Scrolls to the element, and gives its x, y, width and height."""
-        return self.one(selector, "(node.scrollIntoView({block: 'center'}), node.getBoundingClientRect().toJSON())", text)
+        self.one(selector, "node.scrollIntoView({block: 'center'})", text)
+        return self.one(selector, "node.getBoundingClientRect().toJSON()", text)
 
     def click(self, selector: str, text: str | None = None) -> None:
         box = self.box(selector, text)
@@ -92,8 +93,8 @@ class Browser:
 
     def drag(self, x: float, y: float, by: float = 0) -> None:
         for kind, at in (("mouseMoved", x), ("mousePressed", x), ("mouseMoved", x + by), ("mouseReleased", x + by)):
-            held = kind != "mouseMoved" or at != x
-            self._call("Input.dispatchMouseEvent", type=kind, x=at, y=y, button="left" if held else "none", clickCount=1)
+            button = "left" if kind != "mouseMoved" or at != x else "none"
+            self._call("Input.dispatchMouseEvent", type=kind, x=at, y=y, button=button, clickCount=1)
 
     def press(self, *keys: str) -> None:
         """A name in KEY_CODES is one key; any other string is typed."""

@@ -1,5 +1,6 @@
 """The sessions that the tests of `thresh export` share."""
 
+import shutil
 from pathlib import Path
 
 from harness.thresh import Thresh
@@ -10,20 +11,25 @@ ODD_PROGRAM = "o;d d\n名"
 EVENTS = ["-e", "cpu-clock:250000", "-e", "page-faults:10"]
 
 
-def record_branches(thresh: Thresh) -> Path:
-    """Saves branches.c, with ODD_NAME and ODD_PROGRAM for names, as the sessions "stacks" and "flat"."""
+def odd_branches(thresh: Thresh) -> Path:
+    """branches.c, with ODD_NAME and ODD_PROGRAM for names."""
     program = thresh.scratch / ODD_PROGRAM
-    thresh.run(["objcopy", "--redefine-sym", f"odd_name={ODD_NAME}", build("branches.c"), program])
-    thresh("record", "-g", *EVENTS, "--save", "stacks", "--", program, 0.4)
-    thresh("record", *EVENTS, "--save", "flat", "--", program, 0.2)
+    if not program.exists():
+        thresh.run(["objcopy", "--redefine-sym", f"odd_name={ODD_NAME}", build("branches.c"), program])
     return program
 
 
-def simulate_branches(thresh: Thresh) -> Path:
-    """Saves branches.c as the session "simulated"."""
-    program = build("branches.c")
-    thresh("record", "--simulate", "-e", "INST_RETIRED", "-e", "L1D_REPL", "--save", "simulated", "--", program, 0.05)
-    return program
+def record_branches(thresh: Thresh) -> None:
+    """Saves the sessions "stacks" and "flat"."""
+    thresh("record", "-g", *EVENTS, "--save", "stacks", "--", odd_branches(thresh), 0.4)
+    thresh("record", *EVENTS, "--save", "flat", "--", odd_branches(thresh), 0.1)
+
+
+def simulate_branches(thresh: Thresh) -> None:
+    """Saves the session "simulated"."""
+    program = shutil.copy(odd_branches(thresh), thresh.scratch / "branches")
+    events = ["-e", "INST_RETIRED", "-e", "L1D_REPL"]
+    thresh("record", "--simulate", *events, "--save", "simulated", "--", program, 0.05)
 
 
 def export(thresh: Thresh, file: str, *args: object) -> Path:
