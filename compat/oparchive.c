@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 
-#include "compat/reading_dir.h"
+#include "compat/reading.h"
 #include "compat/tools.h"
 #include "libutil/cli.h"
 #include "libutil/error.h"
@@ -26,18 +26,15 @@ static const char help[] =
 	"  oparchive --list-files image:./program\n";
 
 typedef struct {
-	QueryOptions query;
+	Reading reading;
 	char **output; /* the last one holds */
-	char **verbose;
 	int list_files;
-	int version;
 } Request;
 
 static void request_clear(Request *request)
 {
-	query_options_clear(&request->query);
+	reading_clear(&request->reading);
 	g_strfreev(request->output);
-	g_strfreev(request->verbose);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
@@ -106,8 +103,12 @@ static bool copy_session(const char *tree, const ArchiveContents *contents, GErr
 static bool archive_sessions(const Request *request, Profile *profile, bool everything, GError **error)
 {
 	g_autoptr(Table) images = table_build(profile, &(KeyList){ 1, { KEY_IMAGE } }, TABLE_SELF, error);
-	g_autoptr(Resolvers) resolvers = images ? resolvers_new(&request->query, error) : NULL;
+	if (!images)
+		return false;
+	if (!images->row_count)
+		return reading_fail_no_match(error);
 
+	g_autoptr(Resolvers) resolvers = resolvers_new(&request->reading.query, error);
 	for (size_t part = 0; resolvers && part < profile_part_count(profile); part++) {
 		Session *session = profile_part_session(profile, part);
 		g_autoptr(Packing) packing = packing_new(session, resolvers, true);
@@ -125,17 +126,15 @@ static bool archive_sessions(const Request *request, Profile *profile, bool ever
 
 static bool run(Request *request, const char *const *spec, GError **error)
 {
-	QueryOptions *query = &request->query;
-	bool everything = !query->exclude_dependent; /* images that are only callers too */
+	bool everything = !request->reading.query.exclude_dependent; /* images that are only callers too */
 
-	if (!request->list_files && !check_output(query_option_last(request->output), error))
+	if (!reading_start(&request->reading, spec, error) ||
+	    (!request->list_files && !check_output(query_option_last(request->output), error)))
 		return false;
 	for (const char *const *word = spec; *word; word++)
 		everything = everything && g_str_has_prefix(*word, "session:");
-	query->oprofile_rules = true;
-	query_option_add(&query->session_dir, compat_reading_dir(query_option_last(query->session_dir)));
 
-	g_autoptr(Profile) profile = profile_open(query, spec, error);
+	g_autoptr(Profile) profile = reading_open(&request->reading, spec, error);
 	if (!profile)
 		return false;
 
@@ -146,16 +145,14 @@ static bool run(Request *request, const char *const *spec, GError **error)
 
 int compat_oparchive(int argc, const char **argv)
 {
-	g_auto(Request) request = { 0 };
+	g_auto(Request) request = { .reading.tool = "oparchive" };
 	g_autoptr(GError) error = NULL;
 	const struct poptOption options[] = {
 		{ "output-directory", 'o', POPT_ARG_ARGV, &request.output, 0, "The folder to write", "DIR" },
 		{ "list-files", 'l', POPT_ARG_NONE, &request.list_files, 0, "Only list the files to be copied", NULL },
-		{ "exclude-dependent", 'x', POPT_ARG_NONE, &request.query.exclude_dependent, 0,
+		{ "exclude-dependent", 'x', POPT_ARG_NONE, &request.reading.query.exclude_dependent, 0,
 		  "Leave out the libraries and the kernel that --separate charged to a program", NULL },
-		{ "verbose", 'V', POPT_ARG_ARGV, &request.verbose, 0, "Accepted, with no effect", "WHAT" },
-		{ "version", 'v', POPT_ARG_NONE, &request.version, 0, "Show the version", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, query_source_options(&request.query), 0, "Where to read:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, reading_options(&request.reading), 0, NULL, NULL },
 		POPT_TABLEEND,
 	};
 	const CliSyntax syntax = {
@@ -163,11 +160,7 @@ int compat_oparchive(int argc, const char **argv)
 	};
 	g_auto(GStrv) spec = cli_parse(&syntax, argc, argv, NULL, &error);
 
-	if (request.verbose)
-		cli_note("--verbose has no effect");
-	if (spec && request.version)
-		puts("oparchive: oprofile 1.4.0 compiled on thresh " THRESH_VERSION);
-	else if (spec)
+	if (spec)
 		run(&request, (const char *const *)spec, &error);
-	return cli_finish(error) ? 1 : 0;
+	return reading_finish(&request.reading, error);
 }

@@ -12,9 +12,17 @@
 #define MAGIC "\xf7Th"
 
 static const char *const files[] = {
-	"journal",   "tables", "index",        "stacks",           "arcs",
-	"journal.2", "origin", "session.json", "a-0/cpu0.samples", "fold.1/b-1@cpu1.samples",
-	"timeline/00000001.events",
+	"journal",
+	"tables",
+	"index",
+	"stacks",
+	"arcs",
+	"journal.2",
+	"origin",
+	"session.json",
+	"a-0/cpu0.samples",
+	"fold.1/b-1@cpu1.samples",
+	"timeline/0000000001.events",
 };
 
 /* Takes the bytes up to the next `mark`, and that too. */
