@@ -121,9 +121,7 @@ static bool unchanged(const ImageFile *file)
 	       timespec_ns(now.st_mtim) == timespec_ns(file->status.st_mtim);
 }
 
-/* Package managers replace files, which leaves an open one intact. Elsewhere people overwrite them, possibly before
- * the first sample in them has been read. */
-static bool may_be_overwritten(const char *path)
+bool image_path_is_volatile(const char *path)
 {
 	static const char *const managed[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib", "/lib", "/bin/", "/sbin/" };
 
@@ -193,7 +191,7 @@ void image_file_open_run(void *data)
 		return;
 	}
 	file->keeper->held_files++;
-	if (!file->vdso && may_be_overwritten(file->mapped->path) &&
+	if (!file->vdso && image_path_is_volatile(file->mapped->path) &&
 	    !keeper_has(file->keeper, file->identity, KEPT_ELF))
 		take_snapshot(file);
 }

@@ -34,6 +34,10 @@ typedef struct {
 	bool not_elf;
 } ImageFile;
 
+/* Package managers replace files, which leaves an open one intact. Elsewhere people overwrite them, possibly before
+ * the first sample in them has been read. */
+bool image_path_is_volatile(const char *path);
+
 /* Copies `mapped`. */
 ImageFile *image_file_new(Keeper *keeper, const MappedFile *mapped, bool vdso);
 void image_file_open_run(void *data);

@@ -64,6 +64,15 @@ char *procfs_program(int32_t tid)
 	return path ? procfs_plain_path(path) : NULL;
 }
 
+bool procfs_is_contained(int32_t tid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/ns/mnt", tid);
+	g_autofree char *its = g_file_read_link(link, NULL);
+	g_autofree char *ours = g_file_read_link("/proc/self/ns/mnt", NULL);
+
+	return g_strcmp0(its, ours) != 0;
+}
+
 uint64_t procfs_start_time(int32_t pid)
 {
 	enum {

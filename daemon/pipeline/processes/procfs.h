@@ -16,6 +16,9 @@ GArray *procfs_threads(int32_t pid);
 char *procfs_thread_name(int32_t tid);
 char *procfs_program(int32_t tid);
 
+/* Whether it has another mount namespace than ours. */
+bool procfs_is_contained(int32_t tid);
+
 /* When it started, in nanoseconds since the epoch and rounded down; zero if unknown. */
 uint64_t procfs_start_time(int32_t pid);
 

@@ -73,18 +73,24 @@ static Jit *jit_of(UserCode *code, Process *process)
 	return process->jit;
 }
 
-static Image *scanned_file(UserCode *code, const MappedFile *mapped)
+typedef enum {
+	ANNOUNCED,       /* by a record */
+	SCANNED,         /* in /proc, so it shows the file as it is now */
+	SCANNED_FRAGILE, /* and that file may be out of reach once the process has gone */
+} Discovery;
+
+static Image *scanned_file(UserCode *code, const MappedFile *mapped, Discovery discovery)
 {
 	char *key = g_strdup_printf("%" PRIu64 " %" PRIu64 " %d %s", mapped->device, mapped->inode,
 				    mapped->start > UINT32_MAX, mapped->path);
 	Image *image = g_hash_table_lookup(code->scanned_files, key);
 
-	image = image ? image_ref(image) : catalog_mapped_file(code->catalog, mapped, true);
+	image = image ? image_ref(image) : catalog_mapped_file(code->catalog, mapped, discovery == SCANNED);
 	g_hash_table_insert(code->scanned_files, key, image);
 	return image_ref(image);
 }
 
-static Image *image_for(UserCode *code, const MappedFile *mapped, bool scanned)
+static Image *image_for(UserCode *code, const MappedFile *mapped, Discovery discovery)
 {
 	bool vdso = g_str_equal(mapped->path, "[vdso]");
 
@@ -96,12 +102,12 @@ static Image *image_for(UserCode *code, const MappedFile *mapped, bool scanned)
 		return catalog_named(code->catalog, IMAGE_VDSO, mapped->path, "the recording gives no build ID for it");
 	if (mapped->path[0] != '/' && !vdso)
 		return catalog_named(code->catalog, IMAGE_ANON, mapped->path, "no file backs it");
-	return scanned ? scanned_file(code, mapped) : catalog_mapped_file(code->catalog, mapped, !code->live);
+	return discovery == ANNOUNCED ? catalog_mapped_file(code->catalog, mapped, !code->live)
+				      : scanned_file(code, mapped, discovery);
 }
 
-/* A mapping that was `scanned` is known to show the file as it is now. */
 static void add_mapping(UserCode *code, Process *process, const RecordMap *map, const char *build_id, uint64_t from,
-			bool scanned)
+			Discovery discovery)
 {
 	g_autofree char *path = procfs_plain_path(map->path);
 	MappedFile mapped = {
@@ -109,7 +115,7 @@ static void add_mapping(UserCode *code, Process *process, const RecordMap *map, 
 		.parent_pid = code->live ? process->parent_pid : 0,
 		.start = map->start,
 		.end = map->start + map->size,
-		.mapped_at = scanned ? clock_ns(CLOCK_REALTIME) : since_epoch(from),
+		.mapped_at = discovery == ANNOUNCED ? since_epoch(from) : clock_ns(CLOCK_REALTIME),
 		.path = path,
 		.build_id = (char *)build_id,
 		.device = map->device,
@@ -122,12 +128,12 @@ static void add_mapping(UserCode *code, Process *process, const RecordMap *map, 
 		return;
 	}
 
-	g_autoptr(Image) image = image_for(code, &mapped, scanned);
+	g_autoptr(Image) image = image_for(code, &mapped, discovery);
 	uint64_t offset = image->kind == IMAGE_FILE ? map->file_offset : 0;
 	address_space_map(process->space, &(Mapping){ mapped.start, mapped.end, offset, from, FOREVER, image });
 	if (image->kind == IMAGE_FILE && !process->program)
 		tasks_set_program(code->tasks, process, path);
-	if (image == code->anonymous && code->live && !scanned)
+	if (image == code->anonymous && code->live && discovery == ANNOUNCED)
 		jit_of(code, process); /* its map may be gone by the time that a sample is read */
 }
 
@@ -137,7 +143,7 @@ void user_code_map(UserCode *code, const Record *record, const char *build_id)
 		return;
 
 	Process *process = tasks_get(code->tasks, record->pid, record->tid, FOREVER - 1)->process;
-	add_mapping(code, process, &record->map, build_id, record->time, false);
+	add_mapping(code, process, &record->map, build_id, record->time, ANNOUNCED);
 }
 
 /* Whether a mapping that is known and one that /proc lists show the same code. The kernel's records give paths as the
@@ -180,11 +186,19 @@ static GArray *read_mappings(GArray *tids)
 	return g_array_new(FALSE, FALSE, sizeof(RecordMap));
 }
 
+/* A machine maps thousands of files that are never sampled, so most are opened only at their first sample. */
+static bool is_fragile(const Process *process, const RecordMap *map)
+{
+	return g_str_has_suffix(map->path, " (deleted)") ||
+	       (g_strcmp0(map->path, process->program) == 0 && image_path_is_volatile(map->path));
+}
+
 static void renew_mappings(UserCode *code, Process *process, const GArray *maps, uint64_t doubted_since)
 {
 	uint64_t from = doubted_since == FOREVER ? 0 : clock_ns(CLOCK_MONOTONIC);
 	uint64_t until = MIN(doubted_since, from);
 	uint64_t checked = 0;
+	bool fragile = maps->len && (!code->whole_machine || procfs_is_contained(process_proc_id(process)));
 
 	for (guint i = 0; i < maps->len; i++) {
 		const RecordMap *map = &g_array_index(maps, RecordMap, i);
@@ -192,7 +206,8 @@ static void renew_mappings(UserCode *code, Process *process, const GArray *maps,
 
 		address_space_unmap(process->space, checked, map->start + (known ? 0 : map->size), until);
 		if (!known)
-			add_mapping(code, process, map, NULL, from, true);
+			add_mapping(code, process, map, NULL, from,
+				    fragile || is_fragile(process, map) ? SCANNED_FRAGILE : SCANNED);
 		checked = map->start + map->size;
 	}
 	address_space_unmap(process->space, checked, UINT64_MAX, until);
@@ -277,7 +292,7 @@ static void fill_gaps(UserCode *code, Process *process)
 			const RecordMap *map = &g_array_index(maps, RecordMap, i);
 			size_t count = 0;
 			if (!address_space_overlaps(process->space, map->start, map->start + map->size, &count))
-				add_mapping(code, process, map, NULL, process->trusted_from, true);
+				add_mapping(code, process, map, NULL, process->trusted_from, SCANNED);
 		}
 	}
 	g_hash_table_remove_all(code->scanned_files);
