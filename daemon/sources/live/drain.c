@@ -109,6 +109,11 @@ static SideBandFlow take_side_band(Drain *drain, Round *round)
 	return flow;
 }
 
+static uint64_t interval(const Drain *drain)
+{
+	return __atomic_load_n(&drain->interval_ns, __ATOMIC_RELAXED);
+}
+
 static uint64_t settled_time(const Drain *drain)
 {
 	uint64_t settled = UINT64_MAX;
@@ -140,7 +145,7 @@ static SideBandFlow take_round(Shard *shard, bool tick, bool whatever_the_bound)
 		shard->settled = MAX(shard->settled, began - (whatever_the_bound ? 0 : WRITING_NS));
 	round->settled = settled_time(drain);
 
-	bool news = tick || drain->interval_ns < TICK_NS || whatever_the_bound || round->samples->len > 0 ||
+	bool news = tick || interval(drain) < TICK_NS || whatever_the_bound || round->samples->len > 0 ||
 		    flow != SIDE_BAND_QUIET;
 	if (news) {
 		__atomic_add_fetch(&drain->queued_bytes, round->bytes, __ATOMIC_RELAXED);
@@ -200,7 +205,7 @@ static void *run_shard(void *data)
 
 	for (;;) {
 		bool by_clock = flow == SIDE_BAND_BUSY;
-		uint64_t pause = by_clock ? shard->drain->options.side_band_delay_ns : shard->drain->interval_ns;
+		uint64_t pause = by_clock ? shard->drain->options.side_band_delay_ns : interval(shard->drain);
 		Waking waking =
 			sleep_until(shard, MIN(clock_ns(CLOCK_MONOTONIC) + pause, next_tick), first && !by_clock);
 
@@ -224,6 +229,7 @@ Drain *drain_new(const DrainOptions *options, GError **error)
 	Drain *drain = g_new0(Drain, 1);
 
 	drain->options = *options;
+	drain->interval_ns = TICK_NS;
 	drain->side_band_epoll_fd = -1;
 	drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	drain->quit_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -276,10 +282,8 @@ static void make_shards(Drain *drain, const GPtrArray *samples)
 	}
 }
 
-bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, uint64_t interval_ns,
-		 GError **error)
+bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, GError **error)
 {
-	drain->interval_ns = MIN(interval_ns, TICK_NS);
 	drain->side_band = g_ptr_array_new();
 	g_ptr_array_extend(drain->side_band, (GPtrArray *)side_band, NULL, NULL);
 	make_shards(drain, samples);
@@ -296,6 +300,11 @@ bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samp
 			return false;
 	}
 	return true;
+}
+
+void drain_set_interval(Drain *drain, uint64_t interval_ns)
+{
+	__atomic_store_n(&drain->interval_ns, MIN(interval_ns, TICK_NS), __ATOMIC_RELAXED);
 }
 
 void drain_now(Drain *drain)

@@ -39,10 +39,11 @@ Drain *drain_new(const DrainOptions *options, GError **error);
 /* Accepts NULL. Stops the threads and drops the queue. */
 void drain_free(Drain *drain);
 
-/* Starts emptying those Channels, which must stay open until it has stopped and its queue is empty.
- * There is a round at least every interval_ns, and every second. */
-bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, uint64_t interval_ns,
-		 GError **error);
+/* Starts emptying those Channels, which must stay open until it has stopped and its queue is empty. */
+bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, GError **error);
+
+/* From the next round on, there is one at least this often, and every second in any case. */
+void drain_set_interval(Drain *drain, uint64_t interval_ns);
 
 /* Queues all that the rings hold now, whatever the bound. */
 void drain_now(Drain *drain);

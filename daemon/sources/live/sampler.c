@@ -22,6 +22,9 @@ typedef struct counter {
 	uint64_t throttled_at; /* zero while it runs */
 	uint64_t throttles;    /* these two are in doubt until its pace shows that it was too fast */
 	uint64_t throttled_ns;
+	uint64_t resumed_at;
+	bool revived;      /* since it was last throttled */
+	uint64_t dozed_ns; /* throttled without having been too fast, in all */
 
 	ChannelReading accounted;
 	EventTotals increment;
@@ -127,6 +130,7 @@ static void on_record(void *data, size_t index G_GNUC_UNUSED, Record *record)
 		on_sample(counter, record);
 	} else if (record->type == RECORD_THROTTLE) {
 		counter->throttled_at = record->time;
+		counter->revived = false;
 		counter->throttles++;
 		counter->sampler->max_rate_doubted = true;
 	} else if (record->type == RECORD_UNTHROTTLE && counter->throttled_at > 0) {
@@ -134,6 +138,7 @@ static void on_record(void *data, size_t index G_GNUC_UNUSED, Record *record)
 
 		*(earlier ? &counter->increment.throttled_ns : &counter->throttled_ns) += length;
 		counter->throttled_at = 0;
+		counter->resumed_at = record->time;
 	}
 }
 
@@ -201,6 +206,7 @@ Channel *sampler_open(Sampler *sampler, const ChannelSite *site, const Sampler *
 	size_t wake_bytes = wake_samples * (PLAIN_SAMPLE_BYTES + wish.attr.sample_stack_user);
 
 	counter->sampler = sampler;
+	counter->resumed_at = clock_ns(CLOCK_MONOTONIC);
 	counter->cpu = site->cpu;
 	counter->leader = leader ? counter_on(leader, site->cpu) : NULL;
 	counter->channel = channel_open(&stream, site, leader ? counter->leader->channel : NULL, wake_bytes, error);
@@ -262,7 +268,29 @@ static uint64_t judge_throttles(Sampler *sampler, Counter *counter)
 	return sound;
 }
 
-void sampler_end_round(Sampler *sampler)
+/* What PERF_EVENT_IOC_PERIOD takes to change nothing. The kernel turns a clock's frequency into a fixed period. */
+static uint64_t setting_in_force(const Sampler *sampler)
+{
+	const Event *event = sampler->event;
+
+	if (event->frequency == 0)
+		return sampler->threshold;
+	return event->is_time ? NS_PER_SECOND / event->frequency : event->frequency;
+}
+
+/* Only a timer tick ends throttling, and an idle CPU may have none for seconds while its interrupts do real work.
+ * Setting the period ends it too. */
+static void revive(Sampler *sampler, Counter *counter, Dozing *dozing)
+{
+	if (sampler->per_task || counter->throttles == 0)
+		return;
+	if (counter->throttled_at > counter->resumed_at && !counter->revived) {
+		counter->revived = channel_set_period(counter->channel, setting_in_force(sampler));
+		dozing_saw(dozing, counter->throttled_at, counter->throttled_at - counter->resumed_at);
+	}
+}
+
+void sampler_end_round(Sampler *sampler, Dozing *dozing)
 {
 	Counter *fastest = NULL;
 	uint64_t needed = 0;
@@ -274,6 +302,8 @@ void sampler_end_round(Sampler *sampler)
 	for (unsigned i = 0; i < sampler->counters->len; i++) {
 		uint64_t sound = judge_throttles(sampler, sampler->counters->pdata[i]);
 
+		if (sound == 0)
+			revive(sampler, sampler->counters->pdata[i], dozing);
 		if (sound > needed) {
 			needed = sound;
 			fastest = sampler->counters->pdata[i];
@@ -341,6 +371,7 @@ void sampler_account(Sampler *sampler)
 	if (sampler->per_task)
 		share_enabled_time(sampler);
 
+	sampler->tally.dozed = 0;
 	for (unsigned i = 0; i < sampler->counters->len; i++) {
 		Counter *counter = sampler->counters->pdata[i];
 
@@ -350,6 +381,10 @@ void sampler_account(Sampler *sampler)
 		pipeline_add_totals(sampler->pipeline, sampler->index, counter->cpu, &counter->increment);
 		add_totals(&sampler->tally.totals, &counter->increment);
 		counter->increment = (EventTotals){ 0 };
+		counter->dozed_ns += counter->throttled_ns;
+		if (!sampler->per_task && counter->accounted.enabled_ns > 0)
+			sampler->tally.dozed = MAX(sampler->tally.dozed,
+						   (double)counter->dozed_ns / (double)counter->accounted.enabled_ns);
 		counter->throttles = counter->throttled_ns = 0;
 		counter->pace = (Pace){ 0 };
 	}

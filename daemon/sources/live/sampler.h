@@ -5,6 +5,7 @@
 
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/sources/live/channel.h"
+#include "daemon/sources/live/pace.h"
 #include "events/event.h"
 
 typedef struct sampler Sampler;
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
 	uint64_t samples;
 	EventTotals totals;
+	double dozed; /* the greatest share of an idle CPU's time for which it was throttled without being too fast */
 } SamplerTally;
 
 /* Adds the event to the pipeline. Both must outlive the sampler. */
@@ -34,8 +36,9 @@ Channel *sampler_open(Sampler *sampler, const ChannelSite *site, const Sampler *
 
 void sampler_forget(Sampler *sampler, int cpu);
 
-/* Answers any throttling that the records showed. Call it after each round: on members of a group before their leader. */
-void sampler_end_round(Sampler *sampler);
+/* Answers any throttling that the records showed. Call it after each round: on members of a group before their leader.
+ */
+void sampler_end_round(Sampler *sampler, Dozing *dozing);
 
 /* Reads the counters, and gives the pipeline the totals since the last time. */
 void sampler_account(Sampler *sampler);

@@ -29,6 +29,8 @@ struct live_source {
 	int epoll_fd;
 	GQueue rounds; /* taken from the drain and not yet fed */
 	bool draining;
+	Dozing dozing;
+	bool told_of_dozing;
 };
 
 static size_t cpu_count(void)
@@ -84,14 +86,22 @@ static bool add_drain(LiveSource *source, GError **error)
 }
 
 /* Those who add streams sort their records by time, for which they need frequent rounds. */
+static void set_interval(LiveSource *source)
+{
+	uint64_t for_streams = bank_has_streams(source->bank) ? 100 * NS_PER_MS : UINT64_MAX;
+
+	drain_set_interval(source->drain,
+			   MIN(for_streams, dozing_interval(&source->dozing, clock_ns(CLOCK_MONOTONIC))));
+}
+
 static bool start_draining(LiveSource *source, GError **error)
 {
 	g_autoptr(GPtrArray) side_band = bank_channels(source->bank, BANK_SIDE_BAND);
 	g_autoptr(GPtrArray) samples = bank_channels(source->bank, BANK_EVENTS | BANK_STREAMS);
-	uint64_t interval_ns = bank_has_streams(source->bank) ? 100 * NS_PER_MS : NS_PER_SECOND;
 
 	source->draining = true;
-	return drain_start(source->drain, side_band, samples, interval_ns, error);
+	set_interval(source);
+	return drain_start(source->drain, side_band, samples, error);
 }
 
 /* Returns whether it was draining. Counters go on sampling into their rings. */
@@ -194,6 +204,8 @@ void live_source_remove_stream(LiveSource *source, LiveStream *stream)
 
 bool live_source_start(LiveSource *source, GError **error)
 {
+	if (source->options.target.kind == TARGET_SYSTEM)
+		source->dozing = dozing_start(clock_ns(CLOCK_MONOTONIC));
 	if (!start_draining(source, error))
 		return false;
 	enable_counters(source);
@@ -213,7 +225,7 @@ static void feed_round(LiveSource *source, const Round *round)
 		channel_deliver(chunk->channel, chunk->bytes, chunk->size);
 	}
 	for (unsigned i = source->samplers->len; i-- > 0;)
-		sampler_end_round(source->samplers->pdata[i]);
+		sampler_end_round(source->samplers->pdata[i], &source->dozing);
 	pipeline_settle(source->pipeline, round->settled);
 }
 
@@ -230,10 +242,28 @@ static bool feed_rounds(LiveSource *source)
 	return tick;
 }
 
+static void tell_of_dozing(LiveSource *source, double share)
+{
+	source->told_of_dozing |= share > 0.15;
+	if (!source->told_of_dozing)
+		return;
+
+	g_autofree char *text =
+		g_strdup_printf("on a CPU that was mostly idle, the kernel paused sampling for %.0f%% of the time, so "
+				"its totals are that much too low; a higher threshold avoids this",
+				100 * share);
+	source->options.note(source->options.data, "dozing", text);
+}
+
 static void account(LiveSource *source)
 {
-	for (unsigned i = 0; i < source->samplers->len; i++)
+	double dozed = 0;
+
+	for (unsigned i = 0; i < source->samplers->len; i++) {
 		sampler_account(source->samplers->pdata[i]);
+		dozed = MAX(dozed, live_source_tally(source, i).dozed);
+	}
+	tell_of_dozing(source, dozed);
 	bank_read(source->bank, BANK_STREAMS);
 }
 
@@ -263,6 +293,7 @@ bool live_source_feed(LiveSource *source)
 	bool tick = feed_rounds(source);
 	bool heard = heard_of_cpus(source);
 
+	set_interval(source);
 	if (tick)
 		account(source);
 	/* It takes two readings to see that time stands still. */
