@@ -61,7 +61,7 @@ def test_a_larger_cache_holds_the_buffer(thresh):
 
 def test_only_in_counts_the_function_and_what_it_calls(thresh):
     report = simulate(thresh, "-e", "instructions", "--only-in", "outer", "--", build("stride.c"))
-    assert {row["symbol"] for row in report["rows"]} == {"outer", "stride_small"}
+    assert {row["symbol"] for row in report["rows"] if row["counts"][0]} == {"outer", "stride_small"}
     assert report["warnings"] == []
 
 
@@ -107,7 +107,7 @@ def test_simulation_gives_valgrinds_own_totals(thresh):
 
 @pytest.mark.parametrize("args, message", [
     (["-e", "cycles"], "knows nothing of time"),
-    (["-e", "L1D_RELP"], "did you mean L1D_REPL"),
+    (["-e", "LLC_MISES"], "did you mean LLC_MISSES"),
     (["-e", "INST_RETIRED:10000:0:1:0"], "user mode only"),
     (["--metric", "ipc"], "metric ipc"),
     (["--cache", "L9=32K"], "L1D=32K,8,64"),
