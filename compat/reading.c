@@ -108,7 +108,7 @@ static void choose_folder(Reading *reading, const char *const *words)
 bool reading_start(Reading *reading, const char *const *words, GError **error)
 {
 	if (reading->version) {
-		printf("%s: oprofile 1.4.0 compiled on " __DATE__ " (thresh " THRESH_VERSION ")\n", reading->tool);
+		printf("%s: oprofile 1.4.0 compiled on thresh " THRESH_VERSION "\n", reading->tool);
 		return false;
 	}
 	if (!parse_merge(reading, error) || !check_image_paths(reading, error))

@@ -21,31 +21,49 @@ typedef struct {
 	double low; /* a 95% interval for after - before, not corrected for the number of rows */
 	double high;
 	double p_value; /* corrected for the number of rows */
+	double share;   /* the greater of its percentages of the total before and after; of the samples, for a ratio */
 	Verdict verdict;
+	uint32_t match; /* the same in every measure, for the same row */
 } DiffRow;
 
 /* One event or ratio. */
 typedef struct {
 	const char *name;
+	size_t index; /* among the events or the ratios of the first run */
 	bool is_ratio;
 	bool is_time;
-	DiffRow total; /* its row is NULL */
+	bool is_exact;   /* it has no sampling error */
+	bool unreliable; /* the kernel throttled it in some run */
+	DiffRow total;   /* its row is NULL */
 	size_t row_count;
-	DiffRow *rows; /* changes first, and the largest of them first */
+	DiffRow *rows;    /* changes first, largest first; then the rest, heaviest first */
+	uint32_t *places; /* for each match, one more than the index of its row, or zero */
 } DiffMeasure;
 
 typedef struct {
 	KeyList keys;
 	GPtrArray *runs[2]; /* the Profiles of each Side */
 	bool uses_spread;   /* there were repeated runs, so the noise between runs is accounted for */
+	bool per_second;    /* counts are divided by each run's length */
 	size_t measure_count;
 	DiffMeasure *measures; /* the events that all runs have, then the ratios */
-	GPtrArray *tables;
+	GPtrArray *tables;     /* of all the runs, in order */
+	struct matcher *matcher;
 } Diff;
 
-/* before, after: comma lists of sessions. spec: further words that apply to both, or NULL. */
-Diff *diff_new(const QueryOptions *options, const char *before, const char *after, const char *const *spec,
-	       const KeyList *keys, TableKind kind, GError **error);
+typedef struct {
+	const QueryOptions *options;
+
+	/* For each Side, a comma list of sessions, or of the words of a specification, as in since:2d,until:1d.
+	 * Every session that it selects is one run. */
+	const char *sides[2];
+	const char *const *spec; /* further words for both sides, or NULL */
+	KeyList keys;
+	TableKind kind;  /* TABLE_INCLUSIVE compares inclusive sums */
+	bool per_second; /* since: and until: imply it */
+} DiffRequest;
+
+Diff *diff_new(const DiffRequest *request, GError **error);
 
 /* Accepts NULL. */
 void diff_free(Diff *diff);
@@ -53,5 +71,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
 /* The row of a function of any of the runs, in a diff by image and symbol; or NULL. */
 const DiffRow *diff_find_function(const Diff *diff, size_t measure, const ProfileFunction *function);
+
+/* The first run before. It has gathered the warnings of all the others, and of the comparison. */
+Profile *diff_first_run(const Diff *diff);
+
+/* In percent: infinite where there was nothing before, and NAN where it is unknown. */
+double diff_relative_change(const DiffRow *row);
 
 const char *verdict_name(Verdict verdict);

@@ -1,0 +1,10 @@
+/* The events and ratios that all runs share, and each row's values of them. */
+#pragma once
+
+#include "report/diff/diff.h"
+
+/* Fills diff->measures, as yet with no rows. Fails where the runs have no event in common. */
+bool measures_choose(Diff *diff, GError **error);
+
+/* Gives every measure its total and its rows, with verdicts, from diff->tables. */
+void measures_compare(Diff *diff);

@@ -1,0 +1,212 @@
+#include "report/diff/print.h"
+
+#include <math.h>
+
+#include "libutil/clock.h"
+#include "report/diff/runs.h"
+#include "report/views/cells.h"
+#include "report/views/csv.h"
+#include "report/views/json.h"
+#include "report/views/text/columns.h"
+
+bool diff_shows(const Diff *diff, const DiffMeasure *measure)
+{
+	const QueryOptions *options = profile_options(diff_first_run(diff));
+
+	return measure->is_ratio || (!options->ratios && !options->metrics);
+}
+
+static GPtrArray *shown_rows(const DiffMeasure *measure, const ViewStyle *style)
+{
+	GPtrArray *rows = g_ptr_array_new();
+
+	for (size_t i = 0; i < measure->row_count && (!style->limit || rows->len < style->limit); i++)
+		if (!(measure->rows[i].share < style->threshold))
+			g_ptr_array_add(rows, &measure->rows[i]);
+	return rows;
+}
+
+static void set_change(json_object *object, const DiffRow *row)
+{
+	json_set_real(object, "before", row->before);
+	json_set_real(object, "after", row->after);
+	json_set_real(object, "change", row->after - row->before);
+	json_set_real(object, "change_percent", diff_relative_change(row));
+	json_set_real(object, "low", row->low);
+	json_set_real(object, "high", row->high);
+	json_set_real(object, "p_value", row->p_value);
+	json_set_text(object, "verdict", verdict_name(row->verdict));
+}
+
+static void add_rows(json_object *array, const Diff *diff, const DiffMeasure *measure, const ViewStyle *style)
+{
+	g_autoptr(GPtrArray) rows = shown_rows(measure, style);
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const DiffRow *row = rows->pdata[i];
+		json_object *object = json_object_new_object();
+		json_set_keys(object, diff_first_run(diff), &diff->keys, row->row);
+		json_set_text(object, "measure", measure->name);
+		set_change(object, row);
+		json_object_array_add(array, object);
+	}
+}
+
+static void set_measure(json_object *object, const Diff *diff, const DiffMeasure *measure, const ViewStyle *style)
+{
+	json_set_text(object, "measure", measure->name);
+	json_set_bool(object, "unreliable", measure->unreliable);
+	set_change(json_set_object(object, "total"), &measure->total);
+	add_rows(json_set_array(object, "rows"), diff, measure, style);
+}
+
+static void set_runs(json_object *document, const char *key, const GPtrArray *runs)
+{
+	json_object *names = json_set_array(document, key);
+
+	for (unsigned i = 0; i < runs->len; i++)
+		json_object_array_add(names, json_text(profile_name(runs->pdata[i])));
+}
+
+static json_object *to_json(const Diff *diff, const ViewStyle *style)
+{
+	json_object *document = json_object_new_object();
+	json_object *others = NULL;
+
+	json_set_profile(document, diff_first_run(diff));
+	json_object_object_del(document, "session");
+	set_runs(document, "before", diff->runs[SIDE_BEFORE]);
+	set_runs(document, "after", diff->runs[SIDE_AFTER]);
+	json_set_bool(document, "uses_spread", diff->uses_spread);
+	json_set_bool(document, "per_second", diff->per_second);
+	for (const DiffMeasure *measure = diff->measures; measure < diff->measures + diff->measure_count; measure++) {
+		if (!diff_shows(diff, measure))
+			continue;
+		if (!others) {
+			set_measure(document, diff, measure, style);
+			others = json_set_array(document, "other_measures");
+		} else if (style->format == FORMAT_CSV) {
+			add_rows(json_object_object_get(document, "rows"), diff, measure, style);
+		} else {
+			json_object *other = json_object_new_object();
+			set_measure(other, diff, measure, style);
+			json_object_array_add(others, other);
+		}
+	}
+	json_set_warnings(document, diff_first_run(diff));
+	return document;
+}
+
+static CellText amount(const Diff *diff, const DiffMeasure *measure, double value, bool with_sign)
+{
+	CellText cell = { "too few" };
+	const char *sign = with_sign && value > 0 ? "+" : "";
+
+	if (isnan(value))
+		return with_sign || measure->is_exact ? (CellText){ "-" } : cell;
+	if (measure->is_ratio)
+		g_snprintf(cell.text, sizeof(cell.text), "%s%s", sign, cell_ratio(value).text);
+	else if (measure->is_time)
+		g_snprintf(cell.text, sizeof(cell.text), "%s%.1f", sign, value / (double)NS_PER_MS);
+	else
+		g_snprintf(cell.text, sizeof(cell.text), "%s%.*f", sign, diff->per_second ? 1 : 0, value);
+	return cell;
+}
+
+static bool has_intervals(const Diff *diff, const DiffMeasure *measure)
+{
+	return diff->uses_spread || !measure->is_exact;
+}
+
+static void add_figures(Grid *grid, const Diff *diff, const DiffMeasure *measure, const DiffRow *row)
+{
+	static const Tint tints[] = {
+		[VERDICT_NOISE] = TINT_FAINT, [VERDICT_UP] = TINT_HOT, [VERDICT_DOWN] = TINT_GOOD
+	};
+	double relative = diff_relative_change(row);
+
+	grid_add_row(grid, "");
+	grid_cell(grid, TINT_NONE, "%s", amount(diff, measure, row->before, false).text);
+	grid_cell(grid, TINT_NONE, "%s", amount(diff, measure, row->after, false).text);
+	grid_cell(grid, TINT_NONE, "%s", amount(diff, measure, row->after - row->before, true).text);
+	if (has_intervals(diff, measure))
+		grid_cell(grid, TINT_FAINT, "%s", amount(diff, measure, (row->high - row->low) / 2, false).text);
+	if (isfinite(relative))
+		grid_cell(grid, TINT_NONE, "%+.1f%%", relative);
+	else
+		grid_cell(grid, TINT_NONE, "%s", isnan(relative) ? "-" : "new");
+	grid_cell(grid, tints[row->verdict], "%s", verdict_name(row->verdict));
+}
+
+static void add_columns(Grid *grid, const Diff *diff, const DiffMeasure *measure, const ViewStyle *style)
+{
+	const char *const titles[] = { "before", "after",  "change", has_intervals(diff, measure) ? "+/-" : NULL,
+				       "%",      "verdict" };
+	g_autofree char *group = g_strconcat(measure->name, measure->is_time ? ", in ms" : "",
+					     diff->per_second && !measure->is_ratio ? " a second" : "",
+					     ((const Table *)diff->tables->pdata[0])->inclusive ? ", inclusive" : "",
+					     measure->unreliable ? " (unreliable)" : "", NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
+		if (titles[i])
+			grid_add_column(grid, (Column){ i ? NULL : group, titles[i], 9, 24, false });
+	columns_add_names(grid, style);
+}
+
+static void print_measure(const Diff *diff, const DiffMeasure *measure, const ViewStyle *style, FILE *out)
+{
+	g_autoptr(Grid) grid = grid_new(GRID_RULED, style->colour);
+	g_autoptr(GPtrArray) rows = shown_rows(measure, style);
+
+	add_columns(grid, diff, measure, style);
+	if (!style->no_header) {
+		fputc('\n', out);
+		grid_add_titles(grid, "");
+		add_figures(grid, diff, measure, &measure->total);
+		grid_cell(grid, TINT_TITLE, "(total)");
+	}
+	for (unsigned i = 0; i < rows->len; i++) {
+		const DiffRow *row = rows->pdata[i];
+		add_figures(grid, diff, measure, row);
+		cells_add_names(grid, diff_first_run(diff), style, row->row, "", "");
+	}
+	grid_print(grid, out);
+	if (rows->len < measure->row_count && !style->no_header)
+		fprintf(out, "(%zu more; see --threshold and --limit)\n", measure->row_count - rows->len);
+}
+
+static void print_header(const Diff *diff, FILE *out)
+{
+	for (Side side = SIDE_BEFORE; side <= SIDE_AFTER; side++) {
+		g_autofree char *names = runs_names(diff, side);
+		unsigned count = diff->runs[side]->len;
+		print_line(out, "%s %s (%u %s)", side == SIDE_BEFORE ? "Before:" : "After: ", names, count,
+			   count == 1 ? "run" : "runs");
+	}
+	if (profile_is_simulated(diff_first_run(diff)))
+		fputs("Simulated, user mode only: the counts are exact, so any difference between steady runs is a "
+		      "change\n",
+		      out);
+	else if (diff->uses_spread)
+		fputs("Noise:  sampling error and the spread between runs, corrected for the number of rows\n", out);
+	else
+		fputs("Noise:  sampling error only, corrected for the number of rows; one run a side shows no spread\n",
+		      out);
+}
+
+void diff_print(const Diff *diff, const ViewStyle *style, FILE *out)
+{
+	if (style->format != FORMAT_TEXT) {
+		g_autoptr(json_object) document = to_json(diff, style);
+		if (style->format == FORMAT_JSON)
+			json_print(document, out);
+		else
+			csv_print(document, !style->no_header, out);
+		return;
+	}
+	if (!style->no_header)
+		print_header(diff, out);
+	for (size_t i = 0; i < diff->measure_count; i++)
+		if (diff_shows(diff, &diff->measures[i]))
+			print_measure(diff, &diff->measures[i], style, out);
+}
