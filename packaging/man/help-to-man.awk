@@ -7,14 +7,19 @@ function escaped(text) {
 	return "\\&" text
 }
 
+# Each section is gathered apart, as a page has the description first and --help has the options.
+function emit(line) {
+	sections[current] = sections[current] line "\n"
+}
+
 function heading(title) {
 	end_block()
-	print ".SH " title
+	current = title
 }
 
 function end_block() {
 	if (block == "verbatim")
-		print ".fi\n.RE"
+		emit(".fi\n.RE")
 	block = ""
 }
 
@@ -22,9 +27,9 @@ function end_block() {
 function entry(line,    gap) {
 	sub(/^ +/, "", line)
 	gap = match(line, /  +/)
-	print ".TP\n\\fB" escaped(gap ? substr(line, 1, gap - 1) : line) "\\fR"
+	emit(".TP\n\\fB" escaped(gap ? substr(line, 1, gap - 1) : line) "\\fR")
 	if (gap)
-		print escaped(substr(line, gap + RLENGTH))
+		emit(escaped(substr(line, gap + RLENGTH)))
 }
 
 BEGIN {
@@ -34,7 +39,7 @@ BEGIN {
 
 /^Usage: / {
 	heading("SYNOPSIS")
-	print escaped(substr($0, 8))
+	emit(escaped(substr($0, 8)))
 	next
 }
 
@@ -53,7 +58,7 @@ BEGIN {
 
 block == "option" {
 	sub(/^ +/, "")
-	print escaped($0)
+	emit(escaped($0))
 	next
 }
 
@@ -61,9 +66,9 @@ block == "option" {
 	title = substr($0, 1, length($0) - 1)
 	described = described || title ~ /^Examples?$/
 	if (title ~ /^(Examples?|Commands)$/)
-		heading(toupper(title))
+		heading(title == "Commands" ? "COMMANDS" : "EXAMPLES")
 	else
-		print ".SS " escaped(title)
+		emit(".SS " escaped(title))
 	block = title == "Commands" ? "list" : ""
 	next
 }
@@ -75,24 +80,29 @@ block == "list" {
 
 /^ / {
 	if (block != "verbatim")
-		print ".PP\n.RS 2\n.nf"
+		emit(".PP\n.RS 2\n.nf")
 	block = "verbatim"
-	print escaped(substr($0, 3))
+	emit(escaped(substr($0, 3)))
 	next
 }
 
 {
-	if (!described++)
+	described = 1
+	if (current != "DESCRIPTION")
 		heading("DESCRIPTION")
 	if (block != "text") {
 		end_block()
-		print ".PP"
+		emit(".PP")
 	}
 	block = "text"
-	print escaped($0)
+	emit(escaped($0))
 }
 
 END {
 	heading("SEE ALSO")
-	print escaped(see_also)
+	emit(escaped(see_also))
+	count = split("SYNOPSIS,DESCRIPTION,COMMANDS,OPTIONS,EXAMPLES,SEE ALSO", order, ",")
+	for (i = 1; i <= count; i++)
+		if (order[i] in sections)
+			printf ".SH %s\n%s", order[i], sections[order[i]]
 }

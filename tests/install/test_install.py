@@ -106,8 +106,8 @@ def with_session(thresh):
 @pytest.mark.parametrize("line, expected", [
     ("thresh rep", ["report"]),
     ("thresh report --per-c", ["--per-cpu"]),
-    ("thresh record -e page-f", ["page-faults"]),
-    ("thresh ctl --event=Page-F", ["page-faults"]),
+    ("thresh record -e task-c", ["task-clock"]),
+    ("thresh ctl --event=Task-C", ["task-clock"]),
     ("thresh record --metric faults-p", ["faults-per-second"]),
     ("thresh report --by image,sy", ["image,symbol"]),
     ("thresh report session:be", ["before"]),
@@ -131,6 +131,6 @@ def test_zsh_completion_in_a_real_shell(with_session, from_deb):
         zpty -r shell >/dev/null
     """
     with_session.run(["zsh", "-fc", script, "zsh", from_deb / "share/zsh/vendor-completions",
-                      "thresh report --per-c", "thresh record -e page-f", "thresh report session:be"], status=None)
+                      "thresh report --per-c", "thresh record -e task-c", "thresh report session:be"], status=None)
     assert (with_session.cwd / "typed").read_text().splitlines() == [
-        "thresh report --per-cpu", "thresh record -e page-faults", "thresh report session:before"]
+        "thresh report --per-cpu", "thresh record -e task-clock", "thresh report session:before"]

@@ -7,10 +7,12 @@ work() {
 taskset -p 2 $$
 thresh ctl --event CPU_CYCLES:500009 --start
 
+# Reading kallsyms takes the emulator seconds. --dump waits for it, so spin_a's names are kept and spin_b's may not be.
 insmod /modules/spin-a.ko init=20
 cat /sys/module/spin_a/sections/.text >address-a
 work spin_a spin 80
 work spin_a rare 20
+thresh ctl --dump
 rmmod spin_a
 insmod /modules/spin-b.ko
 cat /sys/module/spin_b/sections/.text >address-b
@@ -22,7 +24,7 @@ thresh report session:reuse --symbols --image-path /modules --format json >reuse
 
 taskset -p 1 $$
 insmod /modules/packet-watch.ko
-thresh ctl --event default --start
+thresh ctl --event default --start --dump --reset
 sleep 1
 thresh ctl --stop --save bombard --shutdown
 rmmod packet_watch

@@ -14,6 +14,7 @@ taskset -p 1 $$
 insmod /modules/packet-watch.ko
 opcontrol --event=default
 opcontrol --start
+opcontrol --reset
 sleep 1
 opcontrol --stop
 opcontrol --save=bombard

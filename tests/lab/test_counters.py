@@ -44,5 +44,12 @@ def test_an_event_that_never_fired_is_named(guest):
     assert any("L1D_REPL" in warning for warning in report["warnings"])
 
 
+def test_stat_scales_more_events_than_there_are_counters(guest):
+    cycles, instructions = guest.json("shared.json")["events"][:2]
+    assert cycles["share_counted"] < 0.9
+    assert instructions["count"] == pytest.approx(100e6, rel=0.05)
+    assert cycles["count"] == pytest.approx(800e6, rel=0.05)
+
+
 def test_the_list_of_events_is_this_cpus(guest):
     assert "SW_INCR" in guest.text("events.txt")

@@ -13,6 +13,11 @@ PROGRAMS = {"bpf_spin": ["bpf_spin.c"]}
 CYCLES = 8e6  # of a million instructions
 
 
+def cycles_of(millions):
+    """Kernel-mode counts include the interrupts that take the samples, which add some 7%."""
+    return pytest.approx(1.05 * millions * CYCLES, abs=0.07 * millions * CYCLES)
+
+
 def line_of(text):
     lines = (MODULES / "spin.h").read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if text in line)
@@ -31,8 +36,9 @@ def test_static_functions_of_a_module(guest):
 def test_no_sample_goes_to_a_later_module_at_the_same_address(guest):
     assert guest.text("address-a") == guest.text("address-b")
     report = guest.report("reuse.json")
-    assert report.count(image="spin_a") == pytest.approx(120 * CYCLES, rel=0.05)
-    assert report.count(image="spin_b") == pytest.approx(40 * CYCLES, rel=0.05)
+    assert report.count(image="spin_a") == cycles_of(120)
+    assert report.count(image="spin_b") == cycles_of(40)
+    assert report.count(image="spin_a") / report.count(image="spin_b") == pytest.approx(3, rel=0.02)
     assert_three_to_one(report, "spin_b", "b")
     assert not report.rows(image="spin_b", symbol="b_rare")
 
@@ -40,13 +46,14 @@ def test_no_sample_goes_to_a_later_module_at_the_same_address(guest):
 def test_every_text_section_has_names(guest):
     report = guest.report("reuse.json")
     init = sum(report.count(image="spin_a", symbol=alias) for alias in ("spin_init", "init_module"))
-    assert init == pytest.approx(20 * CYCLES, rel=0.1)
-    assert report.count(image="spin_a", symbol="a_rare") == pytest.approx(20 * CYCLES, rel=0.1)
+    assert init == cycles_of(20)
+    assert report.count(image="spin_a", symbol="a_rare") == cycles_of(20)
 
 
 def test_a_bpf_program_is_named_after_it_has_gone(guest):
+    """Its loop of two BPF instructions, run ten million times, becomes two to four of the machine's."""
     rows = [row for row in guest.report("reuse.json").rows() if "count_down" in (row["symbol"] or "")]
-    assert sum(row["counts"][0] for row in rows) == pytest.approx(20 * CYCLES, rel=0.15)
+    assert 20 * CYCLES <= sum(row["counts"][0] for row in rows) <= 45 * CYCLES
 
 
 def test_softirq_work_on_an_idle_cpu_is_the_modules(guest):
@@ -84,9 +91,11 @@ def test_source_lines_come_from_the_ko_on_the_image_path(thresh, name, pack):
 def test_annotation_puts_samples_beside_a_modules_source_and_instructions(thresh):
     rows = thresh.report("session:reuse", "image:spin_a", "--by", "symbol,line", "--image-path", MODULES)
     samples = rows.samples(symbol="a_hot", line=line_of("two thirds of hot"))
-    text = thresh("annotate", "--source", "--assembly", "--image-path", MODULES, "session:reuse", "a_hot").stdout
-    assert str(samples) in next(line for line in text.splitlines() if "two thirds of hot" in line).split()
-    assert "subs" in text
+    source, assembly = (thresh("annotate", view, "--image-path", MODULES, "session:reuse", "a_hot").stdout.splitlines()
+                        for view in ("--source", "--assembly"))
+    assert next(line for line in source if "two thirds of hot" in line).split()[0] == str(samples)
+    in_loops = [int(line.split()[0]) for line in assembly if " subs " in line or " b.ne " in line]
+    assert len(in_loops) == 4 and sum(in_loops) >= 0.99 * rows.samples(symbol="a_hot")
 
 
 def test_a_ko_with_another_build_id_is_refused(thresh):

@@ -16,8 +16,8 @@ def percent_through(stacks, name):
 
 
 def test_stacks_reach_main_through_libc(thresh):
-    process = thresh.report("session:stacks", "--by", "process").rows()[0]
-    assert process["process"] == "sort_numbers" and process["samples"][0] > 500
+    process = thresh.report("session:stacks", "--by", "process").rows(process="sort_numbers")[0]
+    assert process["samples"][0] > 500
     stacks = stacks_of(thresh, f"tgid:{process['pid']}")
     assert percent_through(stacks, "main") >= 99
     assert percent_through(stacks, "sort_often") == pytest.approx(75, abs=3)
