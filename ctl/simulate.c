@@ -2,6 +2,7 @@
 
 #include "daemon/sources/callgrind/cost_events.h"
 #include "daemon/sources/callgrind/dumps.h"
+#include "daemon/sources/callgrind/only_in.h"
 #include "daemon/sources/callgrind/store.h"
 #include "daemon/sources/callgrind/valgrind.h"
 #include "events/machine.h"
@@ -20,7 +21,8 @@ enum {
 /* dumps may be NULL, for only checking. */
 static GStrv valgrind_command(const Simulation *simulation, const GArray *events, const Dumps *dumps, GError **error)
 {
-	const ValgrindOptions options = { events, simulation->caches, simulation->only_in, simulation->separate & SEPARATE_THREAD };
+	const ValgrindOptions options = { events, simulation->caches, simulation->only_in,
+					  simulation->separate & SEPARATE_THREAD };
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
 	if (!valgrind_add_options(&options, words, error))
@@ -79,8 +81,10 @@ static bool gather(const Simulation *simulation, Dumps *dumps, Costs *costs, GEr
 	if (failure)
 		g_ptr_array_add(costs->warnings, g_strdup_printf("a process stopped early: %s", failure));
 	if (simulation->separate & SEPARATE_THREAD && has_threads_and_children(costs))
-		g_ptr_array_add(costs->warnings, g_strdup("with --separate=thread, a fork counts the other threads again and an exec drops them; leave it out for exact totals"));
-	return valgrind_check_only_in(simulation->only_in, costs, error);
+		g_ptr_array_add(costs->warnings,
+				g_strdup("with --separate=thread, a fork counts the other threads again and an exec "
+					 "drops them; leave it out for exact totals"));
+	return only_in_check(simulation->only_in, costs, error);
 }
 
 static bool store(const Simulation *simulation, Costs *costs, const GArray *events, uint64_t start_ns, GError **error)
@@ -98,7 +102,10 @@ static bool store(const Simulation *simulation, Costs *costs, const GArray *even
 		.separate = simulation->separate & SEPARATE_THREAD,
 	};
 
-	return costs_store(costs, &(CostSession){ simulation->dir, simulation->session, info, events, start_ns, clock_ns(CLOCK_REALTIME) }, error);
+	return costs_store(costs,
+			   &(CostSession){ simulation->dir, simulation->session, info, events, start_ns,
+					   clock_ns(CLOCK_REALTIME) },
+			   error);
 }
 
 bool simulate_run(const Simulation *simulation, int *wait_status, GError **error)

@@ -1,5 +1,6 @@
 """record --simulate, and the import of valgrind's own files."""
 
+import platform
 import re
 
 import pytest
@@ -65,6 +66,25 @@ def test_only_in_counts_the_function_and_what_it_calls(thresh):
     assert report["warnings"] == []
 
 
+def test_only_in_takes_cxx_names_and_warns_when_they_nest(thresh):
+    program = build("overloads.cc", "-O1")
+    report = simulate(thresh, "-e", "branches", "--only-in", "Counter::run", "--only-in", "generic", "--", program)
+    assert sorted(row["counts"][0] for row in report["rows"] if row["counts"][0]) == [100, 200]
+
+    [warning] = simulate(thresh, "-e", "branches", "--only-in", "overloaded", "--", program)["warnings"]
+    assert "overloaded(double) and overloaded(int)" in warning
+
+
+def test_calls_are_exact_and_go_through_named_stubs(thresh):
+    flags = ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"] if platform.machine() == "x86_64" else []
+    program = build("overloads.cc", "-O1", *flags)
+    report = simulate(thresh, "-e", "instructions", "--", program)
+    assert report.row(symbol="getppid")["calls"] == 500
+    assert report.row(symbol="main")["inclusive_counts"][0] >= report.count(symbol="getppid") + report.count(symbol="main")
+    assert report.count(image="[unknown]") < 100
+    assert len(thresh.report().rows(image=program)) == 1
+
+
 def test_only_in_a_function_that_never_ran(thresh):
     result = thresh("record", "--simulate", "--only-in", "outre", "--", build("stride.c"), status=1)
     assert "no function called outre ran" in result.stderr
@@ -73,7 +93,7 @@ def test_only_in_a_function_that_never_ran(thresh):
 def test_threads_forks_and_execs_are_each_counted_once(thresh):
     report = simulate(thresh, "-e", "branches", "--", build("family.c"), status=3)
     expected = {"in_thread": 1000, "before_fork": 2000, "in_child": 3000, "before_exec": 4000, "between_execs": 5000,
-                "after_exec": 2 * 6000, "at_end": 7000}
+                "after_exec": 2 * 6000, "before_spawn": 7000, "at_end": 8000}
     assert {name: report.count(symbol=name) for name in expected} == expected
     assert report["warnings"] == []
 

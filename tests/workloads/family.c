@@ -20,7 +20,8 @@ STAGE(in_child, 3000)
 STAGE(before_exec, 4000)
 STAGE(between_execs, 5000)
 STAGE(after_exec, 6000)
-STAGE(at_end, 7000)
+STAGE(before_spawn, 7000)
+STAGE(at_end, 8000)
 
 static void *run_thread(void *unused)
 {
@@ -59,7 +60,8 @@ int main(int argc, char **argv)
 		execl(argv[0], argv[0], "again", NULL);
 		_exit(1);
 	}
-	posix_spawn(&spawned, argv[0], NULL, NULL, (char *[]){ argv[0], "last", NULL }, environ);
+	before_spawn();
+	posix_spawnp(&spawned, argv[0], NULL, NULL, (char *[]){ argv[0], "last", NULL }, environ);
 	while (wait(NULL) > 0)
 		continue;
 	at_end();

@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
 	ThreadKey key;
-	bool ended; /* the dump of its end was read */
+	bool ended;                          /* the dump of its end was read */
 	int64_t unplaced[COSTS_MAX_COLUMNS]; /* what the summaries count and no line holds */
 	uint32_t id;                         /* in the session, once stored */
 } CostThread;
@@ -55,7 +55,7 @@ typedef struct {
 
 typedef struct {
 	GStringChunk *strings;
-	GStrv columns;         /* valgrind's names for its events; NULL before the first file */
+	GStrv columns; /* valgrind's names for its events; NULL before the first file */
 	size_t column_count;
 	const char *caches[3]; /* I1, D1 and LL, as the file describes them */
 	GPtrArray *warnings;   /* strings */
@@ -78,3 +78,12 @@ Cost *costs_entry(Costs *costs, CostKey key);
 
 /* Adds a file. One that is cut short gives its whole lines and a warning. */
 bool costs_read(Costs *costs, const char *path, GError **error);
+
+/* The last two steps, after which nothing more may be added. */
+
+/* Gives the counts that valgrind's summaries hold beyond its lines a place, so that totals equal the summaries. */
+void costs_place_remainders(Costs *costs);
+
+/* valgrind knows no object or name for stubs outside .plt, such as those in .plt.sec. This names each after the
+ * function that it leads to, in the object "[plt]". */
+void costs_name_stubs(Costs *costs);

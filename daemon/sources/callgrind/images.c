@@ -36,12 +36,17 @@ static int by_function(const void *first, const void *second)
 	return g_strcmp0(a->function, b->function) ?: g_strcmp0(a->file, b->file) ?: compare_numbers(a->line, b->line);
 }
 
-static int by_object_and_address(const void *first, const void *second)
+static int by_image(const Place *a, const Place *b)
 {
-	const PlaceKey *a = &(*(Place *const *)first)->key;
-	const PlaceKey *b = &(*(Place *const *)second)->key;
+	return g_strcmp0(known(a->key.object), known(b->key.object));
+}
 
-	return g_strcmp0(known(a->object), known(b->object)) ?: compare_numbers(a->address, b->address) ?: by_function(first, second);
+static int by_image_and_address(const void *first, const void *second)
+{
+	const Place *a = *(Place *const *)first;
+	const Place *b = *(Place *const *)second;
+
+	return by_image(a, b) ?: compare_numbers(a->key.address, b->key.address) ?: by_function(first, second);
 }
 
 static void assign_image(const Object *object, const SessionImage *image)
@@ -54,7 +59,7 @@ static void assign_image(const Object *object, const SessionImage *image)
 
 static bool store_elf(const Object *object, uint64_t unchanged_since)
 {
-	auto_fd int fd = object->path && unchanged_since ? fd_open_regular(object->path) : -1;
+	auto_fd int fd = object->path && *object->path == '/' && unchanged_since ? fd_open_regular(object->path) : -1;
 	g_auto(ElfIdentity) elf = { 0 };
 	struct stat status;
 
@@ -64,15 +69,17 @@ static bool store_elf(const Object *object, uint64_t unchanged_since)
 
 	const ElfSegment *segments = (const ElfSegment *)elf.segments->data;
 	for (size_t i = 0; i < object->count; i++)
-		if (!elf_segments_offset(segments, elf.segments->len, object->places[i]->key.address, &object->places[i]->offset))
+		if (!elf_segments_offset(segments, elf.segments->len, object->places[i]->key.address,
+					 &object->places[i]->offset))
 			return false;
 
 	g_autofree char *identity = elf.build_id ? g_strdup(elf.build_id) : elf_content_identity(fd, NULL);
 	if (!identity || !image_store_keep_file(object->store, identity, KEPT_ELF, fd, &status, NULL))
 		return false;
 	G_STATIC_ASSERT(sizeof(ElfSegment) == sizeof(ImageSegment));
-	assign_image(object, &(SessionImage){ IMAGE_FILE, object->path, identity, elf.build_id,
-					      .segments = (const ImageSegment *)segments, .segment_count = elf.segments->len });
+	assign_image(object,
+		     &(SessionImage){ IMAGE_FILE, object->path, identity, elf.build_id,
+				      .segments = (const ImageSegment *)segments, .segment_count = elf.segments->len });
 	return true;
 }
 
@@ -109,8 +116,9 @@ static GBytes *list_names(const Object *object)
 		/* Reaching over code that never ran keeps a function in one piece. */
 		uint64_t size = next && next->key.function == place->key.function ? next->offset - place->offset : 1;
 		if (size && known(place->key.function))
-			name_list_add(names, &(NameEntry){ place->offset, size, place->key.function, known(place->key.file),
-							   (unsigned)MIN(place->key.line, G_MAXUINT), true });
+			name_list_add(names,
+				      &(NameEntry){ place->offset, size, place->key.function, known(place->key.file),
+						    (unsigned)MIN(place->key.line, G_MAXUINT), true });
 	}
 	return name_list_serialize(names);
 }
@@ -134,10 +142,10 @@ void store_images(Costs *costs, const char *dir, uint64_t unchanged_since, Sessi
 	guint count = 0;
 	g_autofree Place **places = (Place **)g_hash_table_get_keys_as_array(costs->places, &count);
 
-	qsort((void *)places, count, sizeof(Place *), by_object_and_address);
+	qsort((void *)places, count, sizeof(Place *), by_image_and_address);
 	for (size_t start = 0, end = 0; start < count; start = end) {
 		const char *path = known(places[start]->key.object);
-		while (end < count && known(places[end]->key.object) == path)
+		while (end < count && by_image(places[start], places[end]) == 0)
 			end++;
 
 		const Object object = { path, places + start, end - start, store, writer };

@@ -22,8 +22,8 @@ static GArray *store_events(const Costs *costs, const GArray *events, SessionWri
 		const char *cache = event->cache < 0 ? NULL : costs->caches[event->cache];
 		g_autofree char *programmed = g_strconcat("valgrind::", event->columns, NULL);
 		g_autofree char *description = g_strconcat(event->description, cache ? ": " : NULL, cache, NULL);
-		const SessionEvent entry = { event->name, programmed, description, event->nearest, SOURCE_SIMULATED,
-					     .threshold = 1, .user = true };
+		const SessionEvent entry = { event->name,      programmed,     description, event->nearest,
+					     SOURCE_SIMULATED, .threshold = 1, .user = true };
 		StoredEvent added = { session_writer_event(writer, &entry),
 				      cost_event_mask(event, (const char *const *)costs->columns) };
 		g_array_append_val(stored, added);
@@ -40,9 +40,12 @@ static void store_thread(CostThread *thread, bool ran_here, SessionWriter *write
 	g_autofree char *found = ran_here ? g_find_program_in_path(word) : NULL;
 	g_autofree char *program = found ? realpath(found, NULL) : NULL;
 	g_autofree char *process = g_path_get_basename(word);
-	g_autofree char *name = key->number > 1 ? g_strdup_printf("%s #%d", process, (int)key->number) : g_strdup(process);
-	const SessionThread entry = { (int32_t)key->pid, key->number > 1 ? -1 : (int32_t)key->pid, name, process,
-				      program ?: word, .exited = true };
+	g_autofree char *name =
+		key->number > 1 ? g_strdup_printf("%s #%d", process, (int)key->number) : g_strdup(process);
+	const SessionThread entry = {
+		(int32_t)key->pid, key->number > 1 ? -1 : (int32_t)key->pid, name, process, program ?: word,
+		.exited = true
+	};
 
 	thread->id = session_writer_add_thread(writer, &entry);
 }
@@ -69,29 +72,24 @@ static void store_cost(const Cost *cost, const StoredEvent *event, SessionWriter
 	uint64_t sum = sum_columns(cost->values, event->columns);
 
 	if (!key->target) {
-		store_count(writer, (SampleKey){ event->id, key->place->image, .thread = key->thread->id, .offset = key->place->offset }, sum);
+		store_count(writer,
+			    (SampleKey){ event->id, key->place->image, .thread = key->thread->id,
+					 .offset = key->place->offset },
+			    sum);
 		return;
 	}
-	const CallArc arc = { (ArcKind)key->kind, event->id, key->thread->id, key->place->image, key->target->image,
-			      key->place->offset, key->target->offset, cost->count, key->kind == ARC_CALL ? sum : cost->reached };
+	const CallArc arc = { (ArcKind)key->kind,  event->id,          key->thread->id,
+			      key->place->image,   key->target->image, key->place->offset,
+			      key->target->offset, cost->count,        key->kind == ARC_CALL ? sum : cost->reached };
 	session_writer_add_arc(writer, &arc);
-}
-
-/* So that totals equal valgrind's summary, which includes the last few instructions of each process. */
-static void store_unplaced(const CostThread *thread, const StoredEvent *event, SessionWriter *writer)
-{
-	uint64_t sum = sum_columns((const uint64_t *)thread->unplaced, event->columns);
-
-	if (sum == 0 || sum > INT64_MAX)
-		return;
-	uint32_t image = session_writer_image(writer, &(SessionImage){ .kind = IMAGE_UNKNOWN, .name = "[unknown]" });
-	store_count(writer, (SampleKey){ .event = event->id, .image = image, .thread = thread->id }, sum);
 }
 
 static void fill(Costs *costs, const CostSession *session, SessionWriter *writer)
 {
 	g_autoptr(GArray) events = store_events(costs, session->events, writer);
 
+	costs_place_remainders(costs);
+	costs_name_stubs(costs);
 	store_images(costs, session->dir, session->start_ns, writer);
 	for (guint i = 0; i < costs->threads->len; i++)
 		store_thread(costs->threads->pdata[i], session->start_ns != 0, writer);
@@ -102,8 +100,6 @@ static void fill(Costs *costs, const CostSession *session, SessionWriter *writer
 		void *cost = NULL;
 		for (g_hash_table_iter_init(&all, costs->costs); g_hash_table_iter_next(&all, &cost, NULL);)
 			store_cost(cost, event, writer);
-		for (guint j = 0; j < costs->threads->len; j++)
-			store_unplaced(costs->threads->pdata[j], event, writer);
 	}
 	for (guint i = 0; i < costs->warnings->len; i++) {
 		g_autofree char *topic = g_strdup_printf("valgrind-%u", i);
