@@ -27,11 +27,23 @@ static char *last_word(const char *typed)
 	return g_strdup(g_str_has_prefix(word, "operator") || strchr(word, ' ') ? "" : word + (word[0] == '~'));
 }
 
-static bool demangles_to(const char *symbol, DemangleStyle style, const char *typed)
+/* With no parameters or template arguments. */
+static char *plain_name(const char *symbol)
 {
-	g_autofree char *name = demangle(symbol, style);
+	g_autofree char *base = g_strndup(symbol, strcspn(symbol, ".@"));
+	g_autofree char *smart = demangle(base, DEMANGLE_SMART);
+	GString *name = g_string_new(smart);
 
-	return g_str_equal(name, typed);
+	g_string_replace(name, "<…>", "", 0);
+	return g_string_free(name, false);
+}
+
+/* Namespaces and classes may be left off the front. */
+static bool ends_in(const char *name, const char *typed)
+{
+	const char *tail = g_str_has_suffix(name, typed) ? name + strlen(name) - strlen(typed) : NULL;
+
+	return tail && (tail == name || tail[-1] == ':' || tail[-1] == ' ');
 }
 
 /* f.isra.0 and f@VERSION are entered by calls of f; f.cold and f.part.0 are entered from inside it. */
@@ -43,7 +55,9 @@ static bool is_named(const Search *search, const char *symbol)
 		return false;
 
 	g_autofree char *base = g_strndup(symbol, strcspn(symbol, ".@"));
-	return demangles_to(base, DEMANGLE_SMART, search->typed) || demangles_to(base, DEMANGLE_NORMAL, search->typed);
+	g_autofree char *full = demangle(base, DEMANGLE_NORMAL);
+	g_autofree char *plain = plain_name(symbol);
+	return ends_in(plain, search->typed) || ends_in(full, search->typed);
 }
 
 static void add_address(Search *search, uint64_t address)
@@ -112,6 +126,10 @@ static bool judge(const Search *search, const char *path, GError **error)
 	if (search->offsets->len > 0)
 		return true;
 
+	for (unsigned i = 0; i < search->others->len; i++) {
+		g_autofree char *symbol = search->others->pdata[i];
+		search->others->pdata[i] = plain_name(symbol);
+	}
 	g_ptr_array_add(search->others, NULL);
 	g_autofree char *nearest = text_nearest(search->typed, (const char *const *)search->others->pdata);
 	if (nearest)

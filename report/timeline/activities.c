@@ -100,6 +100,11 @@ static StreamTally *stream_named(Loader *loader, const char *name)
 	return stream;
 }
 
+static bool is_left_out(const TimelineThread *thread)
+{
+	return thread->id != NO_THREAD && !thread->selected;
+}
+
 static void mark(Loader *loader, const TimelineEvent *event)
 {
 	const char *newline = strchr(event->text, '\n');
@@ -111,7 +116,7 @@ static void mark(Loader *loader, const TimelineEvent *event)
 	if (!in_window(loader, event->time))
 		return;
 	if (profile_selects_cpu(loader->timeline->profile, event->cpu) &&
-	    (thread == NO_THREAD || timeline_thread(loader->timeline, thread)->selected))
+	    (thread == NO_THREAD || !is_left_out(timeline_thread(loader->timeline, thread))))
 		stream->shown.timed++;
 	if (loader->extras & TIMELINE_ACTIVITIES) {
 		uint32_t index = add_activity(loader, ACTIVITY_MARK, event, stream->shown.name);
@@ -163,11 +168,9 @@ void activities_break(Loader *loader, uint64_t time)
 
 static bool selects_everything(const Loader *loader)
 {
-	for (uint32_t i = 0; i < loader->timeline->threads->len; i++) {
-		const TimelineThread *thread = timeline_thread(loader->timeline, i);
-		if (thread->id != NO_THREAD && !thread->selected)
+	for (uint32_t i = 0; i < loader->timeline->threads->len; i++)
+		if (is_left_out(timeline_thread(loader->timeline, i)))
 			return false;
-	}
 	return loader->window.from_ns == 0 && loader->window.to_ns == UINT64_MAX;
 }
 

@@ -43,9 +43,10 @@ static void break_before(Loader *loader, const ChunkHeader *header)
 static bool on_chunk(void *data, const ChunkHeader *header)
 {
 	Loader *loader = data;
+	SessionTimes times = session_times(loader->session);
 
 	/* Its ids are newer than the session's tables. */
-	if (loader->started && session_is_live(loader->session) && header->from > session_times(loader->session).end_ns)
+	if (loader->started && session_is_live(loader->session) && header->from > times.end_ns)
 		return false;
 	if (!loader->started)
 		begin(loader, header);
@@ -53,6 +54,7 @@ static bool on_chunk(void *data, const ChunkHeader *header)
 		break_before(loader, header);
 	loader->until = header->until - loader->origin;
 	loader->features = header->features;
+	progress_update(loader->progress, loader->until, times.end_ns - MIN(times.end_ns, loader->origin));
 	return true;
 }
 
@@ -208,6 +210,7 @@ static Timeline *timeline_new(Profile *profile, size_t part)
 
 static void loader_clear(Loader *loader)
 {
+	progress_free(loader->progress);
 	g_array_unref(loader->tracks);
 	g_array_unref(loader->open_on_cpu);
 	g_hash_table_unref(loader->thread_of_tid);
@@ -259,6 +262,7 @@ Timeline *timeline_load(Profile *profile, size_t part, unsigned extras, GError *
 	g_auto(Loader) loader = {
 		.timeline = timeline,
 		.session = session,
+		.progress = progress_new("Reading the timeline"),
 		.extras = extras,
 		.window = profile_window(profile),
 		.tracks = g_array_new(false, false, sizeof(Track)),

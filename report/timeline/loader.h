@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
 	Timeline *timeline;
 	Session *session;
+	Progress *progress;
 	unsigned extras;
 	TimeWindow window;
 

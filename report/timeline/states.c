@@ -33,6 +33,8 @@ static void append_span(Loader *loader, uint32_t thread, Span span)
 	GArray *spans = timeline_thread(loader->timeline, thread)->spans;
 	Span *last = spans->len ? &g_array_index(spans, Span, spans->len - 1) : NULL;
 
+	if (span.end < loader->window.from_ns || span.start >= loader->window.to_ns)
+		return;
 	if (span.state == SPAN_UNKNOWN && last && last->state == SPAN_UNKNOWN && last->end == span.start)
 		last->end = span.end;
 	else if (span.end > span.start || span.woken != WAKER_UNKNOWN)
@@ -195,7 +197,7 @@ static void add_counters(Loader *loader, uint32_t thread, const TimelineEvent *e
 	GArray *spans = timeline_thread(loader->timeline, thread)->spans;
 	Span *last = spans->len ? &g_array_index(spans, Span, spans->len - 1) : NULL;
 
-	if (track->state == TRACK_ENDED && last && last->state == SPAN_RUNNING && last->counters == 0)
+	if (track->state == TRACK_ENDED && last && last->state == SPAN_RUNNING && last->end == track->since)
 		last->counters = loader->timeline->counters->len;
 	else
 		track->counters = loader->timeline->counters->len;

@@ -55,6 +55,13 @@ def test_past_its_limit_a_trace_is_still_counted_exactly(thresh):
     assert report.warns("--trace-limit")
 
 
+def test_a_cpp_function_is_traced_by_any_of_its_names(thresh):
+    program = build("traced_names.cc")
+    calls = {"app::Frame::draw": 30, "Frame::draw(int)": 10, "twice": 12}
+    thresh("record", "-q", *(f"--trace={program}:{name}" for name in calls), "--", program)
+    assert {trace["name"].removeprefix(f"{program}:"): trace["calls"] for trace in waits(thresh)["traces"]} == calls
+
+
 def test_past_the_limit_on_stack_copies_no_wait_is_missing(thresh):
     printed = thresh("record", "-q", "--timeline", "-g", "--wait-stack-limit", 50, "--",
                      build("pingpong.c"), 2000, 20000).stdout

@@ -11,7 +11,8 @@ PROGRAMS = {"retire": ["retire.c"], "waits": ["waits.c", "-D_GNU_SOURCE", "-pthr
 
 def test_each_thread_gets_the_instructions_of_its_own_spans(thresh):
     threads = [thread for thread in waits(thresh, "session:spans")["threads"] if thread["thread"] == "retire"]
-    assert [thread["instructions"] for thread in threads] == pytest.approx([30e6, 20e6], rel=0.1)
+    for thread, own in zip(threads, (30e6, 20e6), strict=True):  # the kernel adds an exec, ticks and the tracing
+        assert own <= thread["instructions"] <= 1.25 * own
     assert [thread["ipc"] for thread in threads] == pytest.approx([1 / 8, 1 / 8], rel=0.05)
 
 

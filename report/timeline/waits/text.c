@@ -32,8 +32,8 @@ static void print_heading(const WaitSummary *summary, FILE *out)
 	print_name(out, profile_name(summary->profile));
 	for (unsigned i = 0; i < summary->timelines->len; i++) {
 		const Timeline *timeline = summary->timelines->pdata[i];
-		fprintf(out, "%s %s to %s", i ? ";" : ",", duration_text(timeline->start).text,
-			duration_text(timeline->end).text);
+		fprintf(out, "%s %.3f s to %.3f s", i ? ";" : ",", (double)timeline->start / 1e9,
+			(double)timeline->end / 1e9);
 	}
 	fprintf(out, ": %u thread%s\n", summary->threads->len, summary->threads->len == 1 ? "" : "s");
 }
