@@ -1,6 +1,9 @@
 #include "report/export/diff_html.h"
 
+#include "libutil/clock.h"
 #include "libutil/error.h"
+#include "report/diff/matcher.h"
+#include "report/diff/runs.h"
 #include "report/export/html/overview.h"
 #include "report/export/html/page.h"
 #include "report/export/html/stacks.h"
@@ -15,13 +18,13 @@ typedef struct {
 	Profile *run;
 } Walk;
 
-static char *side_name(const Diff *diff, Side side)
+static double side_divisor(const Diff *diff, Side side)
 {
-	GString *name = g_string_new(NULL);
+	uint64_t ns = 0;
 
 	for (guint i = 0; i < diff->runs[side]->len; i++)
-		g_string_append_printf(name, "%s%s", i ? ", " : "", profile_name(diff->runs[side]->pdata[i]));
-	return g_string_free(name, false);
+		ns += profile_span(diff->runs[side]->pdata[i]).duration_ns;
+	return diff->per_second ? (double)ns / (double)NS_PER_SECOND : diff->runs[side]->len;
 }
 
 /* The page has a column for each event after, and then one for each event before. */
@@ -50,23 +53,35 @@ static void add_verdicts(json_object *frames, const Walk *walk)
 	}
 }
 
+/* Frames are matched across runs as the diff's rows are. */
+static uint32_t identify(void *matcher, const ProfileImage *image, const ProfileFunction *function)
+{
+	const ProfileFunction whole_image = { .image = image };
+
+	return matcher_add(matcher,
+			   &(Row){ .key = { .image = image, .function = function ? function : &whole_image } });
+}
+
 static bool add_stacks(json_object *document, const Diff *diff, size_t event_count, GError **error)
 {
-	g_autoptr(StackTree) tree = page_tree_new(TREE_IMAGES | TREE_BASE_NAMES, 2 * event_count);
+	g_autoptr(StackTree) tree = page_tree_new(TREE_IMAGES, 2 * event_count);
+	Matcher *matcher = matcher_new(diff);
 	Walk walk = { .diff = diff, .tree = tree, .event_count = event_count };
 	bool recorded = false;
+	bool walked = true;
 
-	for (walk.side = SIDE_BEFORE; walk.side <= SIDE_AFTER; walk.side++) {
-		for (guint i = 0; i < diff->runs[walk.side]->len; i++) {
-			walk.run = diff->runs[walk.side]->pdata[i];
-			recorded = recorded || profile_has_stacks(walk.run);
-			if (!profile_walk(walk.run, add_sample, &walk, error))
-				return false;
-			overview_add_warnings(document, walk.run);
-		}
+	stack_tree_identify_by(tree, identify, matcher);
+	/* The last run first, since a frame keeps the names that it is first given. */
+	for (size_t i = runs_count(diff); walked && i-- > 0;) {
+		walk.run = runs_at(diff, i);
+		walk.side = runs_side(diff, i);
+		recorded = recorded || profile_has_stacks(walk.run);
+		walked = profile_walk(walk.run, add_sample, &walk, error);
 	}
+	matcher_free(matcher);
 	add_verdicts(page_set_stacks(document, tree, 2 * event_count, recorded), &walk);
-	return true;
+	overview_add_warnings(document, diff_first_run(diff));
+	return walked;
 }
 
 static void set_change(json_object *object, const DiffRow *row)
@@ -78,7 +93,7 @@ static void set_change(json_object *object, const DiffRow *row)
 	json_set_text(object, "verdict", verdict_name(row->verdict));
 }
 
-static void add_measure(json_object *measures, const DiffMeasure *measure)
+static void add_measure(json_object *measures, const Diff *diff, const DiffMeasure *measure)
 {
 	json_object *entry = page_append(measures);
 	json_object *rows = json_set_array(entry, "rows");
@@ -88,21 +103,17 @@ static void add_measure(json_object *measures, const DiffMeasure *measure)
 	json_set_bool(entry, "isRatio", measure->is_ratio);
 	set_change(json_set_object(entry, "total"), &measure->total);
 	for (const DiffRow *row = measure->rows; row < measure->rows + measure->row_count; row++) {
-		const RowKey *key = &row->row->key;
 		json_object *object = page_append(rows);
 
-		page_set_text(object, "name", row->row->symbol_label);
-		if (key->function->name)
-			page_set_text(object, "full", key->function->name);
-		page_set_text(object, "image", key->image->long_name);
+		page_set_row(object, diff_first_run(diff), row->row);
 		set_change(object, row);
 	}
 }
 
 static json_object *new_document(const Diff *diff)
 {
-	g_autofree char *before = side_name(diff, SIDE_BEFORE);
-	g_autofree char *after = side_name(diff, SIDE_AFTER);
+	g_autofree char *before = runs_names(diff, SIDE_BEFORE);
+	g_autofree char *after = runs_names(diff, SIDE_AFTER);
 	g_autofree char *title = g_strdup_printf("%s → %s", before, after);
 	json_object *document = overview_new(title, profile_is_simulated(diff->runs[SIDE_AFTER]->pdata[0]));
 	json_object *comparison = json_set_object(document, "diff");
@@ -110,14 +121,15 @@ static json_object *new_document(const Diff *diff)
 
 	overview_add_fact(document, "Before", before);
 	overview_add_fact(document, "After", after);
+	overview_add_fact(document, "Counts", diff->per_second ? "for each second of recording" : NULL);
 	overview_add_fact(document, "Noise",
 			  diff->uses_spread ? "sampling error and the spread between runs"
 					    : "sampling error only: repeated runs would show the spread between runs");
 	json_set_bool(comparison, "inclusive", ((const Table *)diff->tables->pdata[0])->inclusive);
-	json_set_uint(comparison, "runsBefore", diff->runs[SIDE_BEFORE]->len);
-	json_set_uint(comparison, "runsAfter", diff->runs[SIDE_AFTER]->len);
+	json_set_real(comparison, "divisorBefore", side_divisor(diff, SIDE_BEFORE));
+	json_set_real(comparison, "divisorAfter", side_divisor(diff, SIDE_AFTER));
 	for (size_t i = 0; i < diff->measure_count; i++)
-		add_measure(measures, &diff->measures[i]);
+		add_measure(measures, diff, &diff->measures[i]);
 	return document;
 }
 

@@ -3,15 +3,24 @@
 #include "libutil/text.h"
 #include "report/export/common.h"
 
+/* Where a stack ended when it was last added, and under what. */
+typedef struct {
+	const Profile *profile;
+	const LedgerEntry *root;
+	LedgerEntry *node;
+} KnownStack;
+
 struct stack_tree {
 	TreeOptions options;
+	TreeIdentify identify;
+	void *identify_data;
 	GStringChunk *texts;
 	Ledger *frames;
 	Ledger *nodes;
 	Ledger *stacks;
 
-	Ledger *known_frames;  /* a function, thread or image: its TreeFrame */
-	Ledger *known_callers; /* a profile, root and stack id: the node of the innermost caller */
+	Ledger *known_frames; /* a function, thread or image: its TreeFrame */
+	GArray *known_stacks; /* by stack id */
 	GPtrArray *pending;
 };
 
@@ -26,7 +35,7 @@ StackTree *stack_tree_new(TreeOptions options, size_t sum_count)
 		.nodes = ledger_new(0, NULL),
 		.stacks = ledger_new(sum_count, NULL),
 		.known_frames = ledger_new(0, NULL),
-		.known_callers = ledger_new(0, NULL),
+		.known_stacks = g_array_new(false, true, sizeof(KnownStack)),
 		.pending = g_ptr_array_new(),
 	};
 	return tree;
@@ -41,7 +50,7 @@ void stack_tree_free(StackTree *tree)
 	ledger_free(tree->nodes);
 	ledger_free(tree->stacks);
 	ledger_free(tree->known_frames);
-	ledger_free(tree->known_callers);
+	g_array_unref(tree->known_stacks);
 	g_ptr_array_unref(tree->pending);
 	g_free(tree);
 }
@@ -51,52 +60,67 @@ static const char *intern(StackTree *tree, const char *text)
 	return g_string_chunk_insert_const(tree->texts, text);
 }
 
-static const char *image_key(StackTree *tree, const ProfileImage *image)
+void stack_tree_identify_by(StackTree *tree, TreeIdentify identify, void *data)
 {
-	g_autofree char *base = g_path_get_basename(image->shown_as->image.name);
-
-	return intern(tree, tree->options & TREE_BASE_NAMES ? base : image->shown_as->long_name);
+	tree->identify = identify;
+	tree->identify_data = data;
 }
 
-static TreeFrame *named_frame(StackTree *tree, FrameKind kind, const char *name)
+/* The frame of an entry in `frames`, which is like `first` if it is new. */
+static TreeFrame *settle_frame(StackTree *tree, LedgerEntry *entry, TreeFrame first)
 {
-	g_autofree char *printable = text_printable(name);
-	LedgerEntry *entry = ledger_entry(tree->frames, intern(tree, printable), NULL, kind);
-
-	if (!entry->data)
-		entry->data =
-			g_memdup2(&(TreeFrame){ entry->index, kind, entry->key.first, NULL, NULL }, sizeof(TreeFrame));
+	if (!entry->data) {
+		g_autofree char *printable = text_printable(first.name);
+		first.index = entry->index;
+		first.name = intern(tree, printable);
+		entry->data = g_memdup2(&first, sizeof(first));
+	}
 	return entry->data;
+}
+
+static LedgerEntry *code_entry(StackTree *tree, FrameKind kind, const ProfileImage *image,
+			       const ProfileFunction *function)
+{
+	uint64_t number = (uint64_t)kind << 1 | (function && function->inlined);
+
+	if (tree->identify)
+		return ledger_entry(tree->frames, NULL, NULL,
+				    (uint64_t)tree->identify(tree->identify_data, image, function) << 32 | number);
+	return ledger_entry(tree->frames, intern(tree, function && function->name ? function->name : ""),
+			    intern(tree, image->long_name), number);
 }
 
 static const TreeFrame *function_frame(StackTree *tree, Profile *profile, const ProfileFunction *function)
 {
 	LedgerEntry *known = ledger_entry(tree->known_frames, function, NULL, 0);
-	ImageKind image = function->image->image.kind;
 
-	if (known->data)
-		return known->data;
-	LedgerEntry *entry = ledger_entry(tree->frames, intern(tree, function->name ? function->name : ""),
-					  image_key(tree, function->image), function->inlined);
-	if (!entry->data) {
+	if (!known->data) {
+		ImageKind image = function->image->image.kind;
 		bool kernel = image == IMAGE_KERNEL || image == IMAGE_MODULE || image == IMAGE_IDLE;
 		g_autofree char *name = export_function_name(profile, function);
-		TreeFrame frame = { entry->index, kernel ? FRAME_KERNEL : FRAME_USER, intern(tree, name), function,
-				    profile };
-		entry->data = g_memdup2(&frame, sizeof(frame));
+		TreeFrame frame = { 0, kernel ? FRAME_KERNEL : FRAME_USER, name, function, profile };
+		known->data =
+			settle_frame(tree, code_entry(tree, frame.kind, function->image->shown_as, function), frame);
 	}
-	known->data = entry->data;
 	return known->data;
 }
 
-/* `owner` is what has the name, and saves looking it up again. */
+/* `owner` is the thread or image that has the name, and saves looking it up again. */
 static LedgerEntry *add_named(StackTree *tree, LedgerEntry *parent, FrameKind kind, const void *owner, const char *name)
 {
 	LedgerEntry *known = ledger_entry(tree->known_frames, owner, NULL, 0);
 
-	if (!known->data)
-		known->data = named_frame(tree, kind, name);
+	if (!known->data) {
+		LedgerEntry *entry = kind == FRAME_IMAGE ? code_entry(tree, kind, owner, NULL)
+							 : ledger_entry(tree->frames, intern(tree, name), NULL, kind);
+		known->data = settle_frame(tree, entry, (TreeFrame){ .kind = kind, .name = name });
+	}
 	return ledger_entry(tree->nodes, parent, known->data, 0);
+}
+
+static void *pop_pending(StackTree *tree)
+{
+	return g_ptr_array_steal_index_fast(tree->pending, tree->pending->len - 1);
 }
 
 /* One node, or with inlined frames one for each, outermost first. */
@@ -109,9 +133,15 @@ static LedgerEntry *add_place(StackTree *tree, LedgerEntry *node, Profile *profi
 	for (; location; location = location->inlined_at)
 		g_ptr_array_add(tree->pending, (void *)function_frame(tree, profile, location->function));
 	while (tree->pending->len > base)
-		node = ledger_entry(tree->nodes, node, g_ptr_array_steal_index(tree->pending, tree->pending->len - 1),
-				    0);
+		node = ledger_entry(tree->nodes, node, pop_pending(tree), 0);
 	return node;
+}
+
+static KnownStack *known_stack(StackTree *tree, uint32_t stack)
+{
+	if (stack >= tree->known_stacks->len)
+		g_array_set_size(tree->known_stacks, stack + 1);
+	return &g_array_index(tree->known_stacks, KnownStack, stack);
 }
 
 /* Climbs only as far as the first caller that is in the tree already. */
@@ -120,20 +150,20 @@ static LedgerEntry *add_callers(StackTree *tree, LedgerEntry *root, Profile *pro
 	LedgerEntry *node = root;
 
 	for (; stack >= STACK_FIRST_FRAME; stack = profile_frame(profile, stack).caller) {
-		LedgerEntry *known = ledger_entry(tree->known_callers, profile, root, stack);
-		if (known->data) {
-			node = known->data;
+		const KnownStack *known = known_stack(tree, stack);
+		if (known->profile == profile && known->root == root) {
+			node = known->node;
 			break;
 		}
-		g_ptr_array_add(tree->pending, known);
+		g_ptr_array_add(tree->pending, GUINT_TO_POINTER(stack));
 	}
 	if (stack == STACK_CUT)
 		node = add_named(tree, root, FRAME_CUT, tree, CUT_FRAME_NAME);
 	while (tree->pending->len) {
-		LedgerEntry *known = g_ptr_array_steal_index(tree->pending, tree->pending->len - 1);
-		StackFrame frame = profile_frame(profile, (uint32_t)known->key.number);
+		stack = GPOINTER_TO_UINT(pop_pending(tree));
+		StackFrame frame = profile_frame(profile, stack);
 		node = add_place(tree, node, profile, profile_image(profile, frame.image), frame.offset);
-		known->data = node;
+		*known_stack(tree, stack) = (KnownStack){ profile, root, node };
 	}
 	return node;
 }

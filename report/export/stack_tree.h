@@ -24,13 +24,17 @@ typedef struct {
 } TreeFrame;
 
 typedef enum {
-	TREE_PROCESSES = 1 << 0,  /* every stack begins with its process */
-	TREE_IMAGES = 1 << 1,     /* a sample with no stack has its image for a caller */
-	TREE_BASE_NAMES = 1 << 2, /* images with one base name are the same */
+	TREE_PROCESSES = 1 << 0, /* every stack begins with its process */
+	TREE_IMAGES = 1 << 1,    /* a sample with no stack has its image for a caller */
 } TreeOptions;
 
 /* Each stack has sum_count sums for the caller to add to. */
 StackTree *stack_tree_new(TreeOptions options, size_t sum_count);
+
+/* Call it first, to have frames be the same when `identify` gives them the same number, whatever their names. A frame
+ * for an image has no function. */
+typedef uint32_t (*TreeIdentify)(void *data, const ProfileImage *image, const ProfileFunction *function);
+void stack_tree_identify_by(StackTree *tree, TreeIdentify identify, void *data);
 
 /* Accepts NULL. */
 void stack_tree_free(StackTree *tree);

@@ -176,7 +176,7 @@ def test_simulated_is_labelled(browser, thresh):
 
 def test_differential_flame_graph(browser, thresh, scratch):
     for name, flags in (("before", []), ("after", ["-DSLOWER"])):
-        program = build("branches.c", *flags, to=scratch / "branches")
+        program = build("branches.c", *flags, to=scratch / f"branches-{name}")
         thresh("record", "-g", "-e", "cpu-clock:250000", "--save", name, "--", program, 0.3)
     thresh("diff", "before", "after", "--format", "html", "-o", "diff.html")
     browser.open(scratch / "diff.html")

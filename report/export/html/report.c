@@ -40,7 +40,9 @@ static void add_functions(json_object *document, const Table *table)
 		const Row *row = table->rows[i];
 		json_object *entry = page_append(functions);
 
-		page_set_function(entry, table->profile, row->key.function);
+		page_set_row(entry, table->profile, row);
+		if (row->in_cycle)
+			json_set_bool(entry, "inCycle", true);
 		json_object_object_add(entry, "self", page_cost(table->profile, row->self));
 		if (row->inclusive)
 			json_object_object_add(entry, "inclusive", page_cost(table->profile, row->inclusive));

@@ -19,14 +19,29 @@ void page_set_text(json_object *object, const char *key, const char *text)
 	json_object_object_add(object, key, page_text(text));
 }
 
+static void set_names(json_object *object, const ProfileFunction *function, const char *name)
+{
+	page_set_text(object, "name", name);
+	if (function->name && !function->unnamed && !g_str_equal(function->name, name))
+		page_set_text(object, "full", function->name);
+	page_set_text(object, "image", function->image->shown_as->long_name);
+}
+
 void page_set_function(json_object *object, Profile *profile, const ProfileFunction *function)
 {
 	g_autofree char *name = export_function_name(profile, function);
 
-	json_set_text(object, "name", name);
-	if (function->name && !g_str_equal(function->name, name))
-		page_set_text(object, "full", function->name);
-	page_set_text(object, "image", function->image->shown_as->long_name);
+	set_names(object, function, name);
+}
+
+void page_set_row(json_object *object, Profile *profile, const Row *row)
+{
+	const ProfileFunction *function = row->key.function;
+
+	if (function->name && !function->unnamed)
+		set_names(object, function, row->symbol_label);
+	else
+		page_set_function(object, profile, function);
 }
 
 static json_object *estimate(RatioValue ratio)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libutil/json.h"
-#include "report/query/location.h"
+#include "report/query/table.h"
 
 /* Printable, as on a terminal: a control character or a direction override would mislead in a page too. */
 json_object *page_text(const char *text);
@@ -10,6 +10,9 @@ void page_set_text(json_object *object, const char *key, const char *text);
 
 /* name, full and image. */
 void page_set_function(json_object *object, Profile *profile, const ProfileFunction *function);
+
+/* The same for a row by image and symbol, whose short name differs from every other row's. */
+void page_set_row(json_object *object, Profile *profile, const Row *row);
 
 /* sums: one for each of the profile's events. */
 json_object *page_cost(const Profile *profile, const SampleSums *sums);

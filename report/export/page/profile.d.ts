@@ -76,6 +76,8 @@ interface FunctionRow extends Named {
   image: string;
   self: Cost;
   inclusive?: Cost;
+  /** It is in a simulated recursion, so that `inclusive` is only an upper bound. */
+  inCycle?: boolean;
 }
 
 interface HeatCell {
@@ -150,9 +152,9 @@ interface DiffMeasure {
 }
 
 interface Diff {
-  /** Stacks weigh the sums over the runs, and measures are their means. */
-  runsBefore: number;
-  runsAfter: number;
+  /** Stacks weigh the sums over a side's runs. Dividing by these makes them means, or rates, as the measures are. */
+  divisorBefore: number;
+  divisorAfter: number;
   /** The verdicts are of functions with their callees. */
   inclusive: boolean;
   /** The events, then the ratios. */

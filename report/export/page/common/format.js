@@ -48,7 +48,7 @@ function formatCount(event, count) {
 /** @param {number} value */
 function formatReal(value, digits = 4) {
   const size = Math.abs(value);
-  if (size === 0 || size >= 10 ** digits - 0.5) {
+  if (size === 0 || size >= 999.5) {
     return formatInteger(value);
   }
   return size < 1e-4 ? value.toExponential(digits - 2) : value.toPrecision(digits);

@@ -47,7 +47,7 @@ function changePalette(page, diff) {
 function diffFlameSection(page, diff) {
   const {events, stacks} = page.profile;
   stacks.counts = stacks.counts.map((counts, column) =>
-    Float64Array.from(counts, (count) => count / (column < events.length ? diff.runsAfter : diff.runsBefore)));
+    Float64Array.from(counts, (count) => count / (column < events.length ? diff.divisorAfter : diff.divisorBefore)));
   const panel = new FlamePanel(page.paths, [changePalette(page, diff), imagePalette(stacks)], ({counts, frame}) => {
     const [after, before] = [counts[page.event], counts[page.event + events.length]];
     const counted = [before, after].map((count) => formatCount(events[page.event], count)).join(' → ');

@@ -31,7 +31,16 @@ function functionColumn(page) {
 function shareColumn({events}, total, event, side) {
   /** @param {FunctionRow} row */
   const key = (row) => (row[side] || row.self).counts[event];
-  return {title: events[event].name, subtitle: side, key, cell: (row) => shareNode(key(row), total.counts[event])};
+  return {
+    title: events[event].name,
+    subtitle: side,
+    key,
+    cell(row) {
+      const node = shareNode(key(row), total.counts[event]);
+      node.prepend(side === 'inclusive' && row.inCycle ? '≤ ' : '');
+      return node;
+    },
+  };
 }
 
 /**
