@@ -238,11 +238,10 @@ static char *describe_missing_file(const Resolver *resolver)
 		[CODE_LISTED] = "",
 	};
 	const ImageDescription *image = &resolver->image;
-	const char *refusal = locator_refusal(resolver->locator);
+	bool checkable = image->build_id || image->unverified || (image->identity && image->kind == CODE_FILE);
 	const char *cause = image->kind == CODE_FILE ? "no copy of it was kept or found" : "no names were kept for it";
 
-	return g_strconcat(image->problem ? image->problem : cause, refusal ? ", and " : "", refusal ? refusal : "",
-			   remedies[image->kind], NULL);
+	return g_strconcat(image->problem ? image->problem : cause, checkable ? remedies[image->kind] : "", NULL);
 }
 
 NamesStatus resolver_status(Resolver *resolver, const char **reason)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libutil/error.h"
+#include "libutil/number.h"
 #include "libutil/text.h"
 
 static bool matches(Profile *profile, const ProfileFunction *function, const char *typed)
@@ -72,6 +73,15 @@ GPtrArray *annotation_choose_named(Annotator *annotator, const char *const *name
 		if (chosen[i])
 			g_ptr_array_add(functions, all->pdata[i]);
 	return functions;
+}
+
+bool annotation_parse_threshold(const char *text, double *percent, GError **error)
+{
+	if (!number_parse_decimal(text, percent, error)) {
+		g_prefix_error(error, "--threshold: ");
+		return false;
+	}
+	return *percent <= 100 || fail_usage(error, "--threshold: %s is not a percentage from 0 to 100", text);
 }
 
 GPtrArray *annotation_choose_hottest(Annotator *annotator, double percent)

@@ -21,6 +21,7 @@ GPtrArray *annotation_choose_named(Annotator *annotator, const char *const *name
 
 /* Those that have at least that percentage of an event's samples, and in any case the hottest that has bounds. */
 GPtrArray *annotation_choose_hottest(Annotator *annotator, double percent);
+bool annotation_parse_threshold(const char *text, double *percent, GError **error);
 
 /* AnnotationSections. A function that cannot be shown gets a warning; if none can, the first reason is the error. */
 GPtrArray *annotation_build(Annotator *annotator, const GPtrArray *functions, AnnotationShow show, GError **error);

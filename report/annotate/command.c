@@ -70,16 +70,6 @@ static bool parse_context(Request *request, const char *argument, GError **error
 	return true;
 }
 
-static bool parse_threshold(Request *request, const char *argument, GError **error)
-{
-	if (!number_parse_decimal(argument, &request->threshold, error)) {
-		g_prefix_error(error, "--threshold: ");
-		return false;
-	}
-	return (request->threshold >= 0 && request->threshold <= 100) ||
-	       fail_usage(error, "--threshold: %s is not a percentage from 0 to 100", argument);
-}
-
 static bool on_option(int option, const char *argument, void *data, GError **error)
 {
 	static const char *const syntaxes[] = { "att", "intel", NULL };
@@ -94,7 +84,7 @@ static bool on_option(int option, const char *argument, void *data, GError **err
 	case OPTION_CONTEXT:
 		return parse_context(request, argument, error);
 	case OPTION_THRESHOLD:
-		return parse_threshold(request, argument, error);
+		return annotation_parse_threshold(argument, &request->threshold, error);
 	case OPTION_SEARCH_DIRS:
 	case OPTION_BASE_DIRS:
 		spec_split(argument, option == OPTION_SEARCH_DIRS ? request->search_dirs : request->base_dirs);
@@ -169,25 +159,24 @@ static bool print(const Request *request, Annotator *annotator, const GPtrArray 
 	return sections != NULL;
 }
 
-/* A name that no symbol has may be that of a function which was inlined everywhere. */
-static bool annotate_inlined(const Request *request, Profile *profile, GError **error)
-{
-	AnnotateOptions options = request->annotate;
-
-	options.inlined = true;
-	g_autoptr(Annotator) annotator = annotator_new(profile, &options, error);
-	g_autoptr(GPtrArray) functions = annotator ? choose(request, annotator, error) : NULL;
-	return functions && print(request, annotator, functions, error);
-}
-
 static bool annotate(const Request *request, Profile *profile, GError **error)
 {
 	g_autoptr(Annotator) annotator = annotator_new(profile, &request->annotate, error);
 	if (!annotator)
 		return false;
+	g_autoptr(GError) no_match = NULL;
+	g_autoptr(GPtrArray) functions = choose(request, annotator, &no_match);
+	if (functions)
+		return print(request, annotator, functions, error);
 
-	g_autoptr(GPtrArray) functions = choose(request, annotator, NULL);
-	return functions ? print(request, annotator, functions, error) : annotate_inlined(request, profile, error);
+	/* A name that no symbol has may be that of a function which was inlined everywhere. */
+	AnnotateOptions options = request->annotate;
+	options.inlined = true;
+	g_autoptr(Annotator) of_inlined = annotator_new(profile, &options, NULL);
+	functions = of_inlined ? choose(request, of_inlined, NULL) : NULL;
+	if (!functions)
+		g_propagate_error(error, g_steal_pointer(&no_match));
+	return functions && print(request, of_inlined, functions, error);
 }
 
 int cmd_annotate(int argc, const char **argv)

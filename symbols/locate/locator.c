@@ -19,7 +19,6 @@ struct locator {
 	GHashTable *tried; /* paths */
 	size_t places_tried;
 	bool fetched[2]; /* by FetchKind */
-	char *refusal;
 
 	Locator *shared;
 	ImageDescription shared_image;
@@ -51,7 +50,6 @@ static void free_one(Locator *locator)
 	g_ptr_array_unref(locator->strings);
 	g_hash_table_unref(locator->tried);
 	g_ptr_array_unref(locator->files);
-	g_free(locator->refusal);
 	g_free(locator);
 }
 
@@ -61,11 +59,6 @@ void locator_free(Locator *locator)
 		free_one(locator->shared);
 	if (locator)
 		free_one(locator);
-}
-
-const char *locator_refusal(const Locator *locator)
-{
-	return locator->refusal;
 }
 
 static const char *debuglink(const Locator *locator, GElf_Word *checksum)
@@ -124,9 +117,7 @@ static void adopt(Locator *locator, ElfFile *file)
 
 static void refuse(Locator *locator, const char *path, const char *why)
 {
-	g_free(locator->refusal);
-	locator->refusal = g_strdup_printf("%s is not used for %s: %s", path, locator->image->name, why);
-	search_warn(locator->search, "%s", locator->refusal);
+	search_warn(locator->search, "%s is not used for %s: %s", path, locator->image->name, why);
 }
 
 /* Takes the file, which may be NULL. */
@@ -240,6 +231,9 @@ static void try_installed(Locator *locator)
 	/* Once the kept copy is at hand, it is no news that the original was rebuilt. */
 	Lead lead = locator->by_role[ROLE_ANY] ? LEAD_GUESS : LEAD_NAME;
 
+	/* No file could pass, and the one at the path may be the very one on which the collector hung. */
+	if (!image->build_id && !image->identity && !image->unverified)
+		return;
 	if (image->kind == CODE_KERNEL && release)
 		try_installed_kernel(locator, release);
 	else if (image->kind == CODE_MODULE && release)

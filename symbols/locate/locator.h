@@ -32,6 +32,3 @@ const ElfFile *locator_find(Locator *locator, FileRole role, Reach reach);
 /* The file into which dwz moved what the file of ROLE_LINES shares with others; NULL where it names none or that one
  * is missing. Call it before that file's debug sections are opened. */
 const ElfFile *locator_find_shared(Locator *locator);
-
-/* Why a file that should have been the image was refused, as a clause; or NULL. */
-const char *locator_refusal(const Locator *locator);

@@ -9,12 +9,15 @@ from harness import perf_data
 from harness.thresh import Thresh
 from harness.workloads import build
 
-SECONDS = 0.15
-EVENT = ("-e", "cpu-clock:100000")
+# Page faults, unlike time, divide exactly however busy the machine is.
+SHARES = "symbols/shares.c"
+FAULTS = ("-e", "page-faults:1")
+TIME = ("-e", "cpu-clock:100000")
+SECONDS = 0.08
 
 
-def record(thresh: Thresh, *command: object, **options) -> subprocess.CompletedProcess:
-    return thresh("record", *EVENT, "--", *command, **options)
+def record(thresh: Thresh, *command: object, event: tuple = FAULTS) -> subprocess.CompletedProcess:
+    return thresh("record", "-q", *event, "--", *command)
 
 
 def record_all(thresh: Thresh, programs: Iterable[Path]) -> None:
@@ -23,8 +26,8 @@ def record_all(thresh: Thresh, programs: Iterable[Path]) -> None:
 
 
 def library(prefix: str = "share", *flags: str, to: Path | None = None) -> Path:
-    """split.c for dlopen, with `run` in place of main."""
-    return build("split.c", "-shared", "-fPIC", "-DENTRY=run", f"-DPREFIX={prefix}", *flags, to=to)
+    """SHARES for dlopen, with `run` in place of main."""
+    return build(SHARES, "-shared", "-fPIC", "-DENTRY=run", f"-DPREFIX={prefix}", *flags, to=to)
 
 
 def output(*command: object, **options) -> str:
@@ -41,6 +44,14 @@ def symbol_ranges(path: Path) -> dict[str, range]:
     return {name: range(int(start, 16), int(start, 16) + int(size or "0", 16)) for start, size, name in found}
 
 
+def names_at_starts(path: Path) -> dict[int, set[str]]:
+    """All the names that nm has for each address, without their versions."""
+    names: dict[int, set[str]] = {}
+    for start, name in re.findall(r"^(\w+) [tTwWi] ([^@\s]+)", output("nm", path), re.MULTILINE):
+        names.setdefault(int(start, 16), set()).add(name)
+    return names
+
+
 def file_offsets(path: Path, addresses: Iterable[int]) -> list[int]:
     loads = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", output("readelf", "-lW", path))
     segments = [[int(number, 16) for number in load] for load in loads]
@@ -52,7 +63,8 @@ def import_records(thresh: Thresh, records: list[bytes]) -> None:
     """As the session `current`."""
     recording = thresh.scratch / "perf.data"
     recording.write_bytes(perf_data.Recording(["INST_RETIRED"], records=records).file())
-    thresh("import", recording, "--save", "current")
+    thresh("import", recording, "--save", "imported")
+    (thresh.dir / "samples/imported").rename(thresh.dir / "samples/current")
 
 
 def import_addresses(thresh: Thresh, path: Path, addresses: Iterable[int]) -> None:

@@ -1,12 +1,11 @@
-/* generator WAY SECONDS: makes three functions at run time, as a JIT compiler would, and spends 60%, 30% and 10% of
- * SECONDS in share_60, share_30 and share_10. It removes the files that name them before it exits.
+/* generator WAY SECONDS: makes three functions at run time, as a JIT compiler would, and runs them as shares.c does.
+ * It removes the files that name them before it exits.
  *
  *   map      they are named in /tmp/perf-PID.map
  *   dual     the same, but written through one mapping of a memfd and run through another
  *   dump     they are named in a jitdump, and each takes the address of the one before
- *   silent   nothing names them
- *   moved    nothing names them, and mremap puts them where a library was: the one named after SECONDS */
-#include <dlfcn.h>
+ *   moved    as map, in memory that mremap has moved
+ *   silent   nothing names them */
 #include <err.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -17,23 +16,25 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "pages.h"
+
 #define SLOT_SIZE 256
 
 static const char *const names[] = { "share_60", "share_30", "share_10" };
-static const double shares[] = { 0.6, 0.3, 0.1 };
+static const int shares[] = { 60, 30, 10 };
 
-__attribute__((section("template"), used)) static void template(void)
+__attribute__((section("template"), used)) static void model(volatile char *pages, size_t size, size_t step)
 {
-	for (int i = 0; i < 200000; i++)
-		__asm__ volatile("" : "+r"(i));
+	for (size_t at = 0; at < size; at += step)
+		pages[at] = 1;
 }
 extern const char __start_template[], __stop_template[];
 
-static uint64_t now(clockid_t clock)
+static uint64_t now(void)
 {
 	struct timespec time;
 
-	clock_gettime(clock, &time);
+	clock_gettime(CLOCK_MONOTONIC, &time);
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
@@ -43,11 +44,12 @@ static void generate(char *writable, char *executable)
 	__builtin___clear_cache(executable, executable + SLOT_SIZE);
 }
 
-static void run(char *code, double seconds)
+static void run(char *code, int percent, double seconds)
 {
-	for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + (uint64_t)(seconds * 1e9);
-	     now(CLOCK_THREAD_CPUTIME_ID) < end;)
-		((void (*)(void))code)();
+	size_t size = share_size(percent);
+
+	((void (*)(volatile char *, size_t, size_t))code)(fresh_pages(), size, (size_t)getpagesize());
+	usleep((useconds_t)(seconds * 1e4 * percent));
 }
 
 static char *map_page(int protection, int fd)
@@ -69,7 +71,7 @@ static void with_perf_map(char *writable, char *executable, double seconds)
 		generate(writable + i * SLOT_SIZE, executable + i * SLOT_SIZE);
 		fprintf(map, "%lx %x %s\n", (unsigned long)(executable + i * SLOT_SIZE), SLOT_SIZE, names[i]);
 		fflush(map);
-		run(executable + i * SLOT_SIZE, shares[i] * seconds);
+		run(executable + i * SLOT_SIZE, shares[i], seconds);
 	}
 	unlink(path);
 }
@@ -77,7 +79,7 @@ static void with_perf_map(char *writable, char *executable, double seconds)
 static void with_jitdump(char *code, double seconds)
 {
 	const uint64_t pid = (uint64_t)getpid();
-	const uint64_t header[] = { 0x14a695444, 40, pid << 32, now(CLOCK_MONOTONIC), 0 };
+	const uint64_t header[] = { 0x14a695444, 40, pid << 32, now(), 0 };
 	char path[64];
 
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
@@ -87,34 +89,27 @@ static void with_jitdump(char *code, double seconds)
 	map_page(PROT_READ | PROT_EXEC, fileno(dump)); /* which is how a profiler learns of the file */
 	for (uint64_t i = 0; i < 3; i++) {
 		const uint64_t size = 56 + strlen(names[i]) + 1 + SLOT_SIZE;
-		const uint64_t load[] = {
-			size << 32, now(CLOCK_MONOTONIC), pid << 32 | pid, (uintptr_t)code, (uintptr_t)code, SLOT_SIZE,
-			i
-		};
+		const uint64_t load[] = { size << 32, now(), pid << 32 | pid, (uintptr_t)code, (uintptr_t)code,
+					  SLOT_SIZE,  i };
 
 		generate(code, code);
 		fwrite(load, sizeof(load), 1, dump);
 		fwrite(names[i], strlen(names[i]) + 1, 1, dump);
 		fwrite(code, SLOT_SIZE, 1, dump);
 		fflush(dump);
-		run(code, shares[i] * seconds);
+		run(code, shares[i], seconds);
 	}
 	unlink(path);
 }
 
-/* The kernel reports neither the library's going nor the page's coming. */
-static char *move_over_library(char *page, const char *path)
+/* The kernel does not report this. */
+static char *move(char *page)
 {
-	void *library = dlopen(path, RTLD_NOW);
-	if (!library)
-		errx(1, "%s", dlerror());
-	uintptr_t entry = (uintptr_t)dlsym(library, "run");
+	char *moved = mremap(page, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, map_page(PROT_NONE, -1));
 
-	dlclose(library);
-	generate(page + entry % 4096, page + entry % 4096);
-	if (mremap(page, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, entry - entry % 4096) == MAP_FAILED)
+	if (moved == MAP_FAILED)
 		err(1, "mremap");
-	return (char *)entry;
+	return moved;
 }
 
 int main(int argc, char **argv)
@@ -134,10 +129,11 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[1], "dump") == 0) {
 		with_jitdump(page, seconds);
 	} else if (strcmp(argv[1], "moved") == 0) {
-		run(move_over_library(page, argv[3]), seconds);
+		page = move(page);
+		with_perf_map(page, page, seconds);
 	} else {
 		generate(page, page);
-		run(page, seconds);
+		run(page, 100, seconds);
 	}
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* loader WAY SECONDS FILE...: brings each FILE's code into memory in an unusual way, and runs it for SECONDS.
- * A FILE is split.c as a library with -DENTRY=run, except for the ways that exec it. */
+ * A FILE is shares.c as a library with -DENTRY=run, except for the ways that exec it. */
 #include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 
 typedef int Entry(int argc, char **argv);
 
-static char *arguments[] = { "split", NULL, NULL };
+static char *arguments[] = { "shares", NULL, NULL };
 
 static Entry *load(const char *path, void **library)
 {

@@ -21,6 +21,7 @@ int __internal_twice(int number)
 int twice(int number) __attribute__((weak, alias("__internal_twice")));
 
 __asm__(".text\n"
+	".balign 64\n"
 	"bare_label: nop; nop; nop; nop; ret\n"
 	".type outer, %function\n"
 	"outer: nop\n"
