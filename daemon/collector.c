@@ -157,6 +157,7 @@ static bool open_source(Collector *collector, GError **error)
 		.call_graph = settings->stack_depth > 0,
 		.stack_bytes = stack_bytes(settings),
 		.fixed_threshold = settings->fixed_threshold,
+		.frugal = settings->rotate_ns > 0,
 		.ring_bytes = settings->ring_bytes,
 		.drain_threads = settings->drain_threads,
 		.note = note,

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "ctl/commands.h"
 #include "ctl/control/plan.h"
 #include "ctl/list_events.h"
@@ -89,6 +91,28 @@ static bool on_option(int val, const char *argument, void *data, GError **error)
 	return true;
 }
 
+static bool has_socket(const char *dir)
+{
+	g_autofree char *path = g_build_filename(dir, PROTOCOL_SOCKET, NULL);
+
+	return access(path, F_OK) == 0;
+}
+
+/* Someone who leaves out sudo most likely still means the daemon that they started with it. */
+static char *choose_dir(const Call *call)
+{
+	g_autofree char *dir = folder_for_writing(call->given_dir);
+	bool named = call->given_dir || g_getenv("THRESH_SESSION_DIR");
+
+	if (named || geteuid() == 0 || has_socket(dir))
+		return g_steal_pointer(&dir);
+	if (plan_writes(call->plan))
+		cli_note("without sudo this applies to %s, not to " SESSION_SYSTEM_DIR, dir);
+	else if (has_socket(SESSION_SYSTEM_DIR))
+		return g_strdup(SESSION_SYSTEM_DIR);
+	return g_steal_pointer(&dir);
+}
+
 static bool run(const Call *call, char **words, GError **error)
 {
 	if (*words)
@@ -101,7 +125,7 @@ static bool run(const Call *call, char **words, GError **error)
 	if (call->pattern && !list_events(*call->pattern ? call->pattern : NULL, call->json, error))
 		return false;
 
-	g_autofree char *dir = folder_for_writing(call->given_dir);
+	g_autofree char *dir = choose_dir(call);
 	return plan_is_empty(call->plan) || plan_run(call->plan, dir, call->json, error);
 }
 

@@ -31,7 +31,7 @@ struct plan {
 	GArray *steps;
 	bool sets;
 	unsigned starts;
-	bool writes; /* it does more than talk to a daemon */
+	bool writes;
 	bool json;
 	const char *dir;
 	Settings settings;
@@ -90,6 +90,11 @@ void plan_add_launch(Plan *plan)
 bool plan_is_empty(const Plan *plan)
 {
 	return plan->steps->len == 0;
+}
+
+bool plan_writes(const Plan *plan)
+{
+	return plan->writes;
 }
 
 static bool check_settings(const Plan *plan, GError **error)

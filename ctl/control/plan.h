@@ -20,5 +20,8 @@ void plan_add_launch(Plan *plan);
 
 bool plan_is_empty(const Plan *plan);
 
+/* Whether it changes DIR other than by asking a daemon. */
+bool plan_writes(const Plan *plan);
+
 /* Stores the settings and takes the steps, up to the first that fails. With `json`, stdout gets only --status. */
 bool plan_run(Plan *plan, const char *dir, bool json, GError **error);

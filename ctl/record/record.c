@@ -278,15 +278,17 @@ int cmd_record(int argc, const char **argv)
 	};
 	RunResult result = { 0 };
 
-	timeline_options_prepare(argc, argv);
-	g_auto(GStrv) command = cli_parse(&syntax, argc, argv, &request, &error);
+	g_autofree const char **prepared = g_memdup2(argv, (size_t)(argc + 1) * sizeof(*argv));
+	timeline_options_prepare(argc, prepared);
+	g_auto(GStrv) command = cli_parse(&syntax, argc, prepared, &request, &error);
 	if (!command)
 		return cli_finish(error);
 
 	g_autofree char *dir = folder_for_writing(request.given_dir);
 	request.run.dir = dir;
 	request.run.settings = &request.settings;
-	request.run.command = *command ? (const char *const *)command : NULL;
+	/* As typed, even if it has a --timeline of its own. */
+	request.run.command = *command ? argv + argc - g_strv_length(command) : NULL;
 	if (!request.run.command)
 		request.run.started = request.run.duration_ns ? NULL : "thresh: sampling; press Ctrl-C to stop";
 	if (!check_usage(&request, &error) || !record_runs(&request, &result, &error))

@@ -1,6 +1,7 @@
 #include "ctl/record/run.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,6 +38,19 @@ static bool check_process(pid_t pid, GError **error)
 	if (fd < 0 && (errno == EINVAL || errno == ENOENT))
 		return fail(error, "%d is a thread; give its process, which is the Tgid in /proc/%d/status", pid, pid);
 	return true;
+}
+
+static void warn_if_setuid(const char *name)
+{
+	g_autofree char *path = g_find_program_in_path(name);
+	struct stat file;
+
+	if (path && stat(path, &file) == 0 &&
+	    (((file.st_mode & S_ISUID) && file.st_uid != geteuid()) ||
+	     ((file.st_mode & S_ISGID) && file.st_gid != getegid())))
+		cli_warn("%s is setuid or setgid, and the kernel will not sample it or its children; use `sudo thresh "
+			 "record -a`",
+			 path);
 }
 
 static Collector *start_collector(const Run *run, const Child *child, const char *shown, GError **error)
@@ -86,6 +100,8 @@ bool run_record(const Run *run, RunResult *result, GError **error)
 		return false;
 	if (run->pid)
 		watch_task(watch, run->pid);
+	else if (!run->system_wide)
+		warn_if_setuid(run->command[0]);
 
 	g_autofree char *shown = run->command ? g_strjoinv(" ", (char **)run->command) : NULL;
 	g_autoptr(Collector) collector = begin(run, child, shown, error);

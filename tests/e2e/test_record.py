@@ -68,6 +68,10 @@ def test_it_exits_as_the_command_does(thresh, script, status):
     thresh("record", "-q", "sh", "-c", script, status=status)
 
 
+def test_the_commands_own_options_reach_it_unchanged(thresh):
+    assert thresh("record", "-q", "echo", "--timeline", "-a", "--", "x").stdout == "--timeline -a -- x\n"
+
+
 def test_the_command_inherits_nothing_of_the_recorder(thresh):
     probe = ["sh", "-c", "ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n; cat"]
     assert thresh("record", "-q", "--", *probe, input="typed").stdout == thresh.run(probe, input="typed").stdout
@@ -155,6 +159,7 @@ def test_another_user_records_their_own_command_but_not_the_machine(thresh, scra
         assert "perf_event_paranoid" in result.stderr
     else:
         assert touches(nobody, program) == pytest.approx(100, abs=2)
+        nobody("record", "-g", "true")
     if paranoid() > 0:
         stderr = nobody("record", "-a", "true", status=1).stderr
         assert "sudo" in stderr and "perf_event_paranoid" in stderr

@@ -15,5 +15,5 @@ thresh record -q --save arrived -e CPU_CYCLES:1000003:0:0:1 -- \
 thresh ctl --stop --save arrived-ctl
 
 thresh ctl --event cpu-clock:1000003 --start
-sleep 10
+sleep 6
 thresh ctl --stop --save idle --shutdown

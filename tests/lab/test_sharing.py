@@ -30,4 +30,4 @@ def test_idle_cpus_are_sampled_throughout_at_the_threshold_given(thresh):
     report = thresh.report("session:idle", "--by", "cpu", "--include-idle")
     assert not report["events"][0]["throttled"]
     for cpu in (0, 1):
-        assert report.count(cpu=cpu) == report.samples(cpu=cpu) * 1000003 >= 0.9 * 10e9
+        assert report.count(cpu=cpu) == report.samples(cpu=cpu) * 1000003 >= 0.9 * 6e9

@@ -192,16 +192,7 @@ Bank *bank_open(const LiveOptions *options, SideBand *side_band, GPtrArray *samp
 	bank->streams = g_ptr_array_new_with_free_func((GDestroyNotify)live_stream_free);
 	bank->refused = g_array_new(false, false, sizeof(int));
 	bank->possible_cpus = sysconf(_SC_NPROCESSORS_CONF);
-	if (!attach(bank, error))
-		return NULL;
-	if (bank->shrink > 0) {
-		g_autofree char *text = g_strdup_printf(
-			"the locked-memory limit left room for sample buffers of only 1/%u of the usual size; if "
-			"samples are lost, raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb",
-			1U << bank->shrink);
-		options->note(options->data, "buffers", text);
-	}
-	return g_steal_pointer(&bank);
+	return attach(bank, error) ? g_steal_pointer(&bank) : NULL;
 }
 
 void bank_free(Bank *bank)
@@ -274,6 +265,11 @@ void bank_read(Bank *bank, unsigned parts)
 
 	for (unsigned i = 0; i < channels->len; i++)
 		channel_read(channels->pdata[i]);
+}
+
+unsigned bank_shrink(const Bank *bank)
+{
+	return bank->shrink;
 }
 
 unsigned bank_cpu_count(const Bank *bank)

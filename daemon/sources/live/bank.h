@@ -37,6 +37,9 @@ void bank_read(Bank *bank, unsigned parts);
 
 unsigned bank_cpu_count(const Bank *bank);
 
+/* How many times the events' rings had to be halved. */
+unsigned bank_shrink(const Bank *bank);
+
 /* Whether readings have shown that a CPU went offline, or one is online that has no channels. */
 bool bank_is_stale(const Bank *bank);
 

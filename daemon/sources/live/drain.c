@@ -12,6 +12,11 @@
 #define TICK_NS NS_PER_SECOND
 /* A record is written a moment after its time was taken; a long moment, if a hypervisor steps in. */
 #define WRITING_NS (20 * NS_PER_MS)
+/* Side-band records wait a little, so that one wake-up serves many; not long, since the pipeline opens files while
+ * their process lives. */
+#define SIDE_BAND_DELAY_NS (10 * NS_PER_MS)
+#define FRUGAL_DELAY_NS (200 * NS_PER_MS)
+#define FRUGAL_BURST 50
 #define LARGEST_SIDE_BAND_RECORD (PATH_MAX + 256)
 
 /* One thread's share of the sample rings. The first also keeps time and watches the side-band rings. */
@@ -195,6 +200,17 @@ static Waking sleep_until(const Shard *shard, uint64_t deadline, bool watch_side
 	return fds[2].revents && !fds[1].revents ? WOKEN_BY_SIDE_BAND : WOKEN_TO_TAKE;
 }
 
+/* A frugal drain earns one prompt round a second, and saves up a burst of them. */
+static uint64_t side_band_delay(const Drain *drain, uint64_t *spent_until)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (drain->options.frugal && *spent_until > now + FRUGAL_BURST * NS_PER_SECOND)
+		return FRUGAL_DELAY_NS;
+	*spent_until = MAX(*spent_until, now) + NS_PER_SECOND;
+	return SIDE_BAND_DELAY_NS;
+}
+
 /* While side-band records keep coming, their rings are emptied by the clock and not at every record. */
 static void *run_shard(void *data)
 {
@@ -202,10 +218,12 @@ static void *run_shard(void *data)
 	bool first = shard == shard->drain->shards;
 	uint64_t next_tick = clock_ns(CLOCK_MONOTONIC) + TICK_NS;
 	SideBandFlow flow = SIDE_BAND_QUIET;
+	uint64_t spent_until = 0;
 
 	for (;;) {
 		bool by_clock = flow == SIDE_BAND_BUSY;
-		uint64_t pause = by_clock ? shard->drain->options.side_band_delay_ns : interval(shard->drain);
+		uint64_t pause = by_clock ? side_band_delay(shard->drain, &spent_until) : UINT64_MAX;
+		pause = MIN(pause, interval(shard->drain));
 		Waking waking =
 			sleep_until(shard, MIN(clock_ns(CLOCK_MONOTONIC) + pause, next_tick), first && !by_clock);
 

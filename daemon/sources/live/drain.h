@@ -31,7 +31,7 @@ typedef struct drain Drain;
 typedef struct {
 	size_t queue_bytes;
 	unsigned threads;
-	uint64_t side_band_delay_ns; /* how long side-band records may wait, so that one wake-up serves many */
+	bool frugal; /* side-band records wait longer while they keep coming for seconds */
 } DrainOptions;
 
 Drain *drain_new(const DrainOptions *options, GError **error);

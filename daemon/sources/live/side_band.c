@@ -70,7 +70,11 @@ Channel *side_band_open(SideBand *side_band, const ChannelSite *site, GError **e
 		.data = side_band,
 	};
 
-	return channel_open(&stream, site, NULL, 1, error);
+	ChannelSite spared = *site;
+
+	/* Under a locked-memory limit, samples give way first. */
+	spared.shrink /= 2;
+	return channel_open(&stream, &spared, NULL, 1, error);
 }
 
 static int compare_times(const void *a, const void *b)

@@ -68,7 +68,7 @@ static bool add_drain(LiveSource *source, GError **error)
 	const DrainOptions draining = {
 		.queue_bytes = CLAMP(8 * sample_ring_bytes(options) * cpu_count(), 16 * MIB, 128 * MIB),
 		.threads = options->drain_threads ?: (unsigned)(cpu_count() - 1) / CPUS_A_DRAIN_THREAD + 1,
-		.side_band_delay_ns = 10 * NS_PER_MS,
+		.frugal = options->frugal,
 	};
 	struct epoll_event readable = { .events = EPOLLIN };
 
@@ -255,14 +255,31 @@ static void tell_of_dozing(LiveSource *source, double share)
 	source->options.note(source->options.data, "dozing", text);
 }
 
+/* An ordinary user's rings are often smaller, so this is news only if it did harm or thwarted --ring-size. */
+static void tell_of_small_rings(LiveSource *source, bool lost)
+{
+	unsigned shrink = bank_shrink(source->bank);
+
+	if (shrink == 0 || (!lost && source->options.ring_bytes == 0))
+		return;
+
+	g_autofree char *text = g_strdup_printf("the locked-memory limit left room for sample buffers of only 1/%u the "
+						"size; raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb",
+						1U << shrink);
+	source->options.note(source->options.data, "buffers", text);
+}
+
 static void account(LiveSource *source)
 {
 	double dozed = 0;
+	bool lost = false;
 
 	for (unsigned i = 0; i < source->samplers->len; i++) {
 		sampler_account(source->samplers->pdata[i]);
 		dozed = MAX(dozed, live_source_tally(source, i).dozed);
+		lost |= live_source_tally(source, i).totals.lost > 0;
 	}
+	tell_of_small_rings(source, lost);
 	tell_of_dozing(source, dozed);
 	bank_read(source->bank, BANK_STREAMS);
 }

@@ -20,6 +20,7 @@ typedef struct {
 	bool call_graph;
 	uint32_t stack_bytes; /* zero to walk frame pointers */
 	bool fixed_threshold;
+	bool frugal;            /* for always-on use: fewer wake-ups where processes keep starting */
 	size_t ring_bytes;      /* for each event and CPU; zero to choose */
 	unsigned drain_threads; /* zero to choose */
 
