@@ -5,10 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A thread takes little room in a journal and much in a fold's memory: it weighs as this many bytes more. */
+#define FOLD_THREAD_WEIGHT 256
+
 typedef struct {
 	bool committed;    /* the journal's contents are in the other files, whatever failed afterwards */
 	int cause;         /* the errno of a failure; zero on success, and where a reader made it give up */
-	size_t next_worth; /* the size at which the next journal is worth the work of a fold */
+	size_t next_worth; /* the weight at which the next journal is worth the work of a fold */
 } FoldResult;
 
 /* Folds the journal of that generation. It waits a second at most for readers. */

@@ -102,19 +102,31 @@ static bool should_fold(Planner *planner, const StoredThread *stored)
 	       stored->pin < MAX(planner->tables->state.pin_floor, 1);
 }
 
+/* Scripts run under many names. An entry has its threads' name only while they agree. */
+static void reconcile_name(SessionThread *entry, const SessionThread *thread)
+{
+	if (g_strcmp0(entry->process_name, thread->process_name) == 0)
+		return;
+	g_free((void *)entry->name);
+	g_free((void *)entry->process_name);
+	entry->name = program_name(thread);
+	entry->process_name = program_name(thread);
+}
+
 static StoredThread *entry_for(Planner *planner, const SessionThread *thread)
 {
 	int32_t pid = folded_pid(planner, thread);
 	g_autofree char *key = key_of(thread, pid);
 	StoredThread *entry = g_hash_table_lookup(planner->entries, key);
-	if (entry)
+	if (entry) {
+		reconcile_name(&entry->thread, thread);
 		return entry;
+	}
 
-	g_autofree char *program = program_name(thread);
 	SessionThread folded = *thread;
 	folded.pid = pid;
 	folded.tid = -1;
-	folded.name = folded.process_name = pid < 0 ? program : thread->process_name;
+	folded.name = thread->process_name;
 	folded.exited = folded.folded = true;
 	entry = stored_thread_new(FOLDED_THREAD | (uint32_t)planner->tables->state.folded_threads, &folded);
 	tables_set_thread(planner->tables, entry);

@@ -112,7 +112,6 @@ char *image_store_find(ImageStore *store, const char *identity, KeptKind kind)
 /* Counts `size` more bytes as used, if need be after dropping what no session refers to. */
 static bool reserve(ImageStore *store, int folder, uint64_t size)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	int64_t now = g_get_monotonic_time();
 
 	if (size > store->cap)
@@ -139,7 +138,11 @@ static bool make_room(ImageStore *store, int folder, uint64_t size, GError **err
 	if (fstatvfs(folder, &disk) == 0 && disk.f_blocks &&
 	    size + MIN(disk.f_blocks * disk.f_frsize / 10, MOST_RESERVED) > disk.f_bavail * disk.f_frsize)
 		return fail(error, "the disk of %s was too full to keep a copy", store->dir);
-	if (reserve(store, folder, size))
+
+	g_mutex_lock(&store->lock);
+	bool reserved = reserve(store, folder, size);
+	g_mutex_unlock(&store->lock);
+	if (reserved)
 		return true;
 
 	g_autofree char *cap = g_format_size_full(store->cap, G_FORMAT_SIZE_IEC_UNITS);

@@ -15,7 +15,7 @@
  * holds the journal in memory, hence the upper bounds. */
 #define SMALLEST_FOLD (1U << 20)
 #define LARGEST_FOLD (48U << 20)
-#define LARGEST_JOURNAL (96U << 20)
+#define LARGEST_BACKLOG (32U << 20)
 
 #define RETRY_AFTER_US (INT64_C(10) * G_USEC_PER_SEC)
 
@@ -23,6 +23,7 @@ struct journal {
 	int folder;
 	int fd; /* -1 until there is something to append */
 	size_t size;
+	size_t threads; /* entries appended since it was opened */
 	bool overlong; /* the file has the rest of a failed append after `size` */
 
 	uint64_t generation; /* of the last fold that committed */
@@ -120,19 +121,21 @@ static bool seal(Journal *journal)
 	if (!trim(journal) || renameat(journal->folder, FILE_JOURNAL, journal->folder, name) < 0)
 		return false;
 	fd_clear(&journal->fd);
-	journal->size = 0;
+	journal->size = journal->threads = 0;
 	journal->has_sealed = true;
 	return true;
 }
 
 static void fold_if_grown(Journal *journal)
 {
+	size_t weight = journal->size + journal->threads * FOLD_THREAD_WEIGHT;
+
 	/* Only a source far faster than any machine's counters, such as an import, is ever held back here. */
-	if (journal->fold && journal->size >= LARGEST_JOURNAL)
+	if (journal->fold && weight >= 2 * journal->fold_at + LARGEST_BACKLOG)
 		fold_catch_up(journal->fold);
 	if (journal->fold && fold_is_over(journal->fold))
 		finish_fold(journal, false);
-	if (!journal->fold && (journal->has_sealed || journal->size >= journal->fold_at) &&
+	if (!journal->fold && (journal->has_sealed || weight >= journal->fold_at) &&
 	    g_get_monotonic_time() >= journal->no_fold_before && seal(journal))
 		journal->fold = fold_start(journal->folder, journal->generation + 1);
 }
@@ -153,11 +156,12 @@ static bool append(Journal *journal, const GByteArray *blocks)
 	return false;
 }
 
-bool journal_append(Journal *journal, const GByteArray *blocks)
+bool journal_append(Journal *journal, const GByteArray *blocks, size_t threads)
 {
 	if (!append(journal, blocks))
 		return false;
 	journal->size += blocks->len;
+	journal->threads += threads;
 	fold_if_grown(journal);
 	return true;
 }

@@ -17,8 +17,9 @@ bool journal_is_first(const Journal *journal);
 /* Whether someone removed the file. */
 bool journal_was_deleted(const Journal *journal);
 
-/* Appends all of the bytes or none, and starts a fold in the background if the journal has grown. */
-bool journal_append(Journal *journal, const GByteArray *blocks);
+/* Appends all of the bytes or none, and starts a fold in the background if the journal has grown. `threads` is how
+ * many entries for threads they hold. */
+bool journal_append(Journal *journal, const GByteArray *blocks, size_t threads);
 
 bool journal_sync(Journal *journal);
 

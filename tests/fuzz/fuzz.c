@@ -10,6 +10,12 @@
 
 static char *folder;
 
+/* GLib only prints it when one of its functions is misused. */
+__attribute__((constructor)) static void make_misuse_fatal(void)
+{
+	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+}
+
 static void remove_folder(void)
 {
 	files_remove(AT_FDCWD, folder);
