@@ -8,7 +8,7 @@
 #include "libutil/number.h"
 
 #define LEAST_DELAY_NS (100 * NS_PER_MS)
-#define MOST_READINGS 600 /* in a window: each is kept in memory */
+#define MOST_WINDOW_MINUTES 10 /* a reading for each second of it is kept in memory */
 
 typedef struct {
 	QueryOptions query;
@@ -88,9 +88,9 @@ static bool on_option(int option, const char *argument, void *data, GError **err
 
 static bool run(Request *request, GError **error)
 {
-	if (request->screen.window_ns / request->screen.delay_ns > MOST_READINGS)
-		return fail_usage(error, "--window may be at most %d times --delay; press w for the whole session",
-				  MOST_READINGS);
+	if (request->screen.window_ns > MOST_WINDOW_MINUTES * 60 * NS_PER_SECOND)
+		return fail_usage(error, "--window may be at most %d minutes; press w for the whole session",
+				  MOST_WINDOW_MINUTES);
 	for (char **metric = request->query.metrics; metric && *metric; metric++)
 		if (!settings_apply_named(&request->settings, "metric", *metric, error))
 			return false;

@@ -6,8 +6,9 @@
 #include "report/export/ledger.h"
 #include "report/query/table.h"
 
+#define FLUSH_JITTER_NS (200 * NS_PER_MS)
+
 typedef struct {
-	uint64_t read_at;
 	ProfileSpan span;
 	size_t event_count;
 	SampleSums recorded; /* these two are the first event's */
@@ -79,20 +80,39 @@ static HistoryRow *read_row(const Row *source, size_t event_count)
 static bool continues(const Reading *earlier, const Reading *later)
 {
 	return earlier->event_count == later->event_count && earlier->recorded.samples <= later->recorded.samples &&
+	       earlier->span.duration_ns <= later->span.duration_ns &&
 	       (!earlier->span.start_ns || earlier->span.start_ns == later->span.start_ns);
+}
+
+/* Time is the session's own, which moves only when its writer flushes: reading more often adds nothing. */
+static void keep(History *history, Reading *reading)
+{
+	GQueue *readings = &history->readings;
+	const Reading *last = g_queue_peek_tail(readings);
+
+	if (last && !continues(last, reading))
+		g_queue_clear_full(readings, free_reading);
+	else if (last && last->span.duration_ns == reading->span.duration_ns)
+		free_reading(g_queue_pop_tail(readings));
+	g_queue_push_tail(readings, reading);
+
+	while (readings->length > 2) {
+		const Reading *second = g_queue_peek_nth(readings, 1);
+		if (reading->span.duration_ns - second->span.duration_ns + FLUSH_JITTER_NS < history->window_ns)
+			return;
+		free_reading(g_queue_pop_head(readings));
+	}
 }
 
 bool history_add(History *history, Profile *profile, GError **error)
 {
 	static const KeyList keys = { 4, { KEY_IMAGE, KEY_SYMBOL, KEY_PROCESS, KEY_CPU } };
 	g_autoptr(Table) table = table_build(profile, &keys, TABLE_SELF, error);
-	GQueue *readings = &history->readings;
 
 	if (!table)
 		return false;
 	Reading *reading = g_new(Reading, 1);
 	*reading = (Reading){
-		.read_at = clock_ns(CLOCK_MONOTONIC),
 		.span = profile_span(profile),
 		.event_count = profile_event_count(profile),
 		.recorded = profile_event(profile, 0)->recorded,
@@ -102,12 +122,7 @@ bool history_add(History *history, Profile *profile, GError **error)
 	for (size_t i = 0; i < table->row_count; i++)
 		g_ptr_array_add(reading->rows, read_row(table->rows[i], reading->event_count));
 
-	if (readings->length && !continues(readings->tail->data, reading))
-		g_queue_clear_full(readings, free_reading);
-	g_queue_push_tail(readings, reading);
-	while (readings->length > 2 &&
-	       reading->read_at - ((Reading *)g_queue_peek_nth(readings, 1))->read_at >= history->window_ns)
-		free_reading(g_queue_pop_head(readings));
+	keep(history, reading);
 	return true;
 }
 
@@ -168,11 +183,12 @@ HistoryResult history_query(const History *history, const HistoryQuery *query)
 	HistoryResult result = {
 		.rows = g_ptr_array_new_with_free_func(g_free),
 		.event_count = last->event_count,
+		.whole = query->whole || first == last,
 		.totals = g_new0(SampleSums, last->event_count),
 	};
 
 	apply(last, sums_add, query, groups, result.totals);
-	if (query->whole)
+	if (result.whole)
 		first = &nothing;
 	else
 		apply(first, sums_subtract, query, groups, result.totals);

@@ -31,6 +31,7 @@ typedef struct {
 	GPtrArray *rows; /* HistoryRows that have samples, in no order */
 	size_t event_count;
 	SampleSums *totals; /* of all samples in the period, whatever they are within */
+	bool whole;         /* asked for, or because one reading has nothing to be compared with */
 	double seconds;
 	double idle_share; /* of the first event */
 } HistoryResult;

@@ -90,7 +90,6 @@ static bool read_feed(Screen *screen, GError **error)
 static char *summary(const Screen *screen)
 {
 	const HistoryResult *result = &screen->result;
-	bool whole = screen->navigator.whole || navigator_step(&screen->navigator)->showing == SHOW_LISTING;
 	g_autofree char *source = feed_describe(screen->feed);
 	GString *line = g_string_new(NULL);
 	uint64_t samples = 0;
@@ -101,7 +100,7 @@ static char *summary(const Screen *screen)
 		lost += profile_event(screen->profile, i)->totals.lost;
 	}
 	g_string_printf(line, "thresh top: %s; %" PRIu64 " samples in %s %.1f s", source, samples,
-			whole ? "all" : "the last", result->seconds);
+			result->whole ? "all" : "the last", result->seconds);
 	if (result->idle_share > 0)
 		g_string_append_printf(line, "; %.0f%% idle", 100 * result->idle_share);
 	if (lost)

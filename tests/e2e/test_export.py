@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.exports import ODD_NAME, ODD_PROGRAM, export, odd_branches, record_branches, simulate_branches
-from harness.machine import needs_program
+from harness.machine import needs_program, needs_root
 from harness.workloads import build
 
 SESSIONS = ["stacks", "flat", "simulated"]
@@ -157,6 +157,28 @@ def test_gmon_has_the_programs_functions(recorded, session):
     if session == "simulated":
         assert flat["spin"][0] > 0xffff
         assert (flat["spin"][1], flat["bottom"][1]) == (2, 1)
+
+
+@needs_program("gprof")
+def test_gmon_scales_counts_that_gprof_could_not_hold(recorded):
+    program = odd_branches(recorded)
+    result = recorded("export", "session:stacks", "--weight", "counts", "-o", "gmon.out")
+    flat = gprof_flat(recorded, program, recorded.scratch / "gmon.out")
+
+    assert "in units of 1000 ns" in result.stderr
+    assert 1000 * sum(own for own, _ in flat.values()) == recorded.report("session:stacks").count(image=program)
+
+
+@needs_root
+@needs_program("go")
+def test_waits_are_events(thresh):
+    thresh("record", "-g", "--timeline", "--", build("branches.c"), 0.05, 0.2)
+    off_cpu, wall = (folded(thresh, f"event:{event}") for event in ("off-cpu", "wall"))
+    top = pprof_top(thresh, export(thresh, "wall.pprof", "event:wall"), "wall")
+
+    assert sum(n for stack, n in off_cpu.items() if "rest" in stack) == pytest.approx(0.2e9, rel=0.25)
+    assert sum(wall.values()) - sum(off_cpu.values()) > 0.045e9
+    assert sum(wall.values()) == sum(flat for flat, _ in top.values()) == thresh.report("event:wall").count()
 
 
 @needs_program("gprof")

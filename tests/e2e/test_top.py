@@ -73,25 +73,31 @@ def test_views_filter_and_source(thresh, top):
 
 def test_recent_figures_forget_and_whole_ones_do_not(thresh, top):
     busy = thresh.spawn([build("split.c"), 200])
-    pane = top("-p", busy.pid, "--window", "400ms")
+    pane = top("-p", busy.pid, "--window", "1s")
 
     pane.shows("share_60")
     busy.send_signal(signal.SIGSTOP)
-    pane.shows("; 0 samples in the last", without="share_60")
+    pane.shows(r"; 0 samples in the last 1\.\d s", without="share_60")
     pane.press("w")
     pane.shows("share_60")
 
 
-@pytest.mark.parametrize("way_out", ["q", "C-c", signal.SIGTERM])
-def test_resizes_and_restores_the_terminal(thresh, scratch, top, way_out):
+def test_an_odd_name_survives_a_resize(thresh, scratch, top):
     name = f"\x1b]0;x\x07{ODD_NAME}{'x' * 10000}"
     thresh.run(["objcopy", "--redefine-sym", f"share_60={name}", build("split.c"), scratch / "odd"])
     pane = top("-p", thresh.spawn([scratch / "odd", 200]).pid)
 
-    pane.shows(re.escape(f"\\x1b]0;x\\x07{ODD_NAME}xxx"), without="shell-text")
+    pane.shows(re.escape(f"\\x1b]0;x\\x07{ODD_NAME}xxx"))
     for width, height in ((3, 2), (200, 40)):
         pane.tmux("resize-window", "-x", width, "-y", height)
     pane.shows(r"x{90}\n(.*\n){35}s symbol.*q quit$")
+
+
+@pytest.mark.parametrize("way_out", ["q", "C-c", signal.SIGTERM])
+def test_restores_the_terminal_and_keeps_nothing(thresh, top, way_out):
+    pane = top("-p", thresh.spawn(["sleep", 100]).pid)
+
+    pane.shows("q quit", without="shell-text")
     if isinstance(way_out, str):
         pane.press(way_out)
     else:

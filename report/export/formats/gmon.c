@@ -54,6 +54,13 @@ static bool choose_image(Gmon *gmon, GError **error)
 		return fail(error, "gmon describes a program or library, and none has samples in this selection");
 	ledger_sort(images, compare_images);
 	gmon->image = ledger_at(images, 0)->key.first;
+
+	ResolverFiles files = resolver_files(profile_resolver(gmon->profile, gmon->image));
+	if (!files.elf && !files.debug)
+		return fail(error,
+			    "gmon needs the addresses in %s, which was not found; give its folder with --image-path",
+			    gmon->image->long_name);
+	gmon->word_size = files.is_32_bit ? 4 : 8;
 	if (ledger_size(images) > 1)
 		profile_warn(gmon->profile, "gmon holds one image, and this is %s; image:NAME chooses another",
 			     gmon->image->long_name);
@@ -234,7 +241,6 @@ bool export_gmon(const Export *export, FILE *out, GError **error)
 	if (!ledger_size(arcs))
 		profile_warn(gmon.profile, "there are no calls to write, so read the file with 'gprof -p'");
 
-	gmon.word_size = resolver_files(profile_resolver(gmon.profile, gmon.image)).is_32_bit ? 4 : 8;
 	ledger_sort(bins, compare_bins);
 	drop_light_functions(bins, export->least_percent);
 	choose_unit(&gmon);
