@@ -7,6 +7,7 @@
 #include "report/commands.h"
 #include "report/destination.h"
 #include "report/diff/print.h"
+#include "report/diff/runs.h"
 #include "report/export/diff_html.h"
 
 static const char help[] =
@@ -128,6 +129,9 @@ static bool write_diff(const Request *request, const Diff *diff, GError **error)
 	profile_print_warnings(diff_first_run(diff));
 	if (request->html)
 		return export_diff_html(diff, path, error);
+
+	for (size_t i = 0; i < runs_count(diff); i++)
+		profile_end_reading(runs_at(diff, i));
 
 	FILE *out = destination_open(path, error);
 	if (!out)

@@ -168,7 +168,7 @@ static void print_measure(const Diff *diff, const DiffMeasure *measure, const Vi
 	for (unsigned i = 0; i < rows->len; i++) {
 		const DiffRow *row = rows->pdata[i];
 		add_figures(grid, diff, measure, row);
-		cells_add_names(grid, diff_first_run(diff), style, row->row, "", "");
+		cells_add_names(grid, NULL, style, row->row, "", "");
 	}
 	grid_print(grid, out);
 	if (rows->len < measure->row_count && !style->no_header)

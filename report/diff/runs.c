@@ -78,7 +78,7 @@ static bool add_run(Diff *diff, const DiffRequest *request, Side side, const GPt
 		    GError **error)
 {
 	g_autoptr(GPtrArray) own = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-	g_autofree char *selector = spec_session_word(session_path(session));
+	g_autofree char *selector = spec_session_word(session_name(session));
 
 	g_ptr_array_add(own, selector);
 	for (unsigned i = 0; i < words->len; i++)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/query/internal.h"
+#include "report/query/select/image_pattern.h"
 
 typedef struct {
 	ProfileFunction public;
@@ -69,6 +70,14 @@ Resolver *profile_resolver(Profile *profile, const ProfileImage *image)
 	return entry->code ? entry->code->resolver : NULL;
 }
 
+const char *profile_module_file(Profile *profile, const ProfileImage *image)
+{
+	bool searched = image->image.kind == IMAGE_MODULE && profile->options->image_path;
+	const char *path = searched ? resolver_files(profile_resolver(profile, image)).elf : NULL;
+
+	return path && strstr(image_base_name(path), ".ko") ? path : NULL;
+}
+
 static const ProfileFunction *nameless_function(Profile *profile, ImageEntry *entry, Resolver *resolver)
 {
 	const char *reason = NULL;
@@ -76,8 +85,9 @@ static const ProfileFunction *nameless_function(Profile *profile, ImageEntry *en
 	if (entry->nameless)
 		return entry->nameless;
 	if (resolver && resolver_status(resolver, &reason) == NAMES_NO_FILE)
-		profile_warn(profile, "%s has no symbols: %s", entry->public.image.name,
-			     reason ? reason : "it was not found");
+		profile_warn(profile,
+			     profile->options->oprofile_rules ? "%s could not be found. (%s)" : "%s has no symbols: %s",
+			     entry->public.image.name, reason ? reason : "it was not found");
 	entry->nameless = function_intern(profile, (ProfileFunction){ .image = &entry->public });
 	return entry->nameless;
 }

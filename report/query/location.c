@@ -131,3 +131,11 @@ const Location *function_start(Profile *profile, const ProfileFunction *function
 		location = location->inlined_at;
 	return location;
 }
+
+int function_compare_sources(Profile *profile, const ProfileFunction *a, const ProfileFunction *b)
+{
+	const Location *first = function_start(profile, a), *second = function_start(profile, b);
+	int order = g_strcmp0(first->file, second->file);
+
+	return order ? order : (first->line > second->line) - (first->line < second->line);
+}

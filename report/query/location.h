@@ -53,6 +53,12 @@ StackFrame profile_frame(const Profile *profile, uint32_t stack);
 /* Where the function begins in the source: a Location with its file and line, if they are known. */
 const Location *function_start(Profile *profile, const ProfileFunction *function);
 
+/* By the file and line where each begins. */
+int function_compare_sources(Profile *profile, const ProfileFunction *a, const ProfileFunction *b);
+
+/* The .ko that --image-path found for a module, or NULL. */
+const char *profile_module_file(Profile *profile, const ProfileImage *image);
+
 /* The name as --demangle asks, or "(no symbols)". Short names may collide: a Table's labels do not. */
 const char *function_label(Profile *profile, const ProfileFunction *function);
 

@@ -48,6 +48,8 @@ static bool add_criterion(const Table *table, const char *word, GArray *criteria
 
 	if (same_word(word, "sample") || same_word(word, "self"))
 		word = "samples";
+	else if (same_word(word, "app-name"))
+		word = keys_have(&table->keys, KEY_PROGRAM) ? "program" : "image";
 	else if (same_word(word, "ratio") && profile_ratio_count(profile))
 		word = profile_ratio(profile, 0)->name;
 	offer(choices, word, "samples", (Criterion){ .kind = BY_SAMPLES }, criteria);
@@ -92,15 +94,6 @@ static double value_of(const Table *table, const Criterion *criterion, const Row
 	}
 }
 
-static int compare_sources(Profile *profile, const Row *a, const Row *b)
-{
-	const Location *first = function_start(profile, a->key.function),
-		       *second = function_start(profile, b->key.function);
-	int order = g_strcmp0(first->file, second->file);
-
-	return order ? order : (first->line > second->line) - (first->line < second->line);
-}
-
 static int compare_rows(const void *a, const void *b, void *data)
 {
 	const Ordering *ordering = data;
@@ -112,7 +105,8 @@ static int compare_rows(const void *a, const void *b, void *data)
 		if (criterion->kind == BY_KEY) {
 			order = keys_compare(&first->public, &second->public, (Key)criterion->index);
 		} else if (criterion->kind == BY_SOURCE) {
-			order = compare_sources(ordering->profile, &first->public, &second->public);
+			order = function_compare_sources(ordering->profile, first->public.key.function,
+							 second->public.key.function);
 		} else {
 			double one = criterion->values[first->index], other = criterion->values[second->index];
 			if (!isnan(one) != !isnan(other))

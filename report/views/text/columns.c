@@ -145,6 +145,16 @@ void cells_add_source(Grid *grid, const Location *location, bool long_names)
 	grid_cell(grid, location->file ? TINT_NONE : TINT_FAINT, "%s", label);
 }
 
+static char *name_of(Profile *profile, const ViewStyle *style, const Row *row, Key key)
+{
+	bool names_a_module = key == KEY_IMAGE && row->key.function && profile;
+	const char *file = names_a_module ? profile_module_file(profile, row->key.image) : NULL;
+
+	if (file)
+		return style->long_names ? g_strdup(file) : g_path_get_basename(file);
+	return row_label(row, key, style->long_names);
+}
+
 void cells_add_names(Grid *grid, Profile *profile, const ViewStyle *style, const Row *row, const char *prefix,
 		     const char *suffix)
 {
@@ -156,7 +166,7 @@ void cells_add_names(Grid *grid, Profile *profile, const ViewStyle *style, const
 							       : function_start(profile, row->key.function),
 				 style->long_names);
 	for (size_t i = 0; i < keys.count; i++) {
-		g_autofree char *label = row_label(row, keys.keys[i], style->long_names);
+		g_autofree char *label = name_of(profile, style, row, keys.keys[i]);
 		bool last = i + 1 == keys.count;
 		grid_cell(grid, TINT_NONE, "%s%s%s", last ? prefix : "", label, last ? suffix : "");
 	}

@@ -27,7 +27,8 @@ void cells_add_ratios(Grid *grid, const Profile *profile, const SampleSums *sums
 void columns_add_address(Grid *grid, const ViewStyle *style);
 void cells_add_address(Grid *grid, const ViewStyle *style, const Row *row);
 
-/* The source line if the style asks for it, and the keys. prefix and suffix go around the last name. */
+/* The source line if the style asks for it, and the keys. prefix and suffix go around the last name.
+ * profile is the row's own; it may be NULL unless the style has debug_info. */
 void columns_add_names(Grid *grid, const ViewStyle *style);
 void cells_add_names(Grid *grid, Profile *profile, const ViewStyle *style, const Row *row, const char *prefix,
 		     const char *suffix);
