@@ -5,6 +5,7 @@
 #include "libutil/error.h"
 #include "report/export/listing_text.h"
 #include "report/query/ratio.h"
+#include "report/views/cells.h"
 
 enum {
 	CELL_WIDTH = 8,
@@ -48,8 +49,8 @@ static char *line_text(const Profile *profile, const SampledFunction *function, 
 	}
 	for (size_t i = 0; i < profile_ratio_count(profile); i++) {
 		RatioValue ratio = sums ? profile_ratio_of(profile, i, sums) : (RatioValue){ .state = RATIO_TOO_FEW };
-		g_snprintf(cell, sizeof(cell), "%.4g", ratio.value);
-		append_cell(out, profile_ratio(profile, i)->name, ratio.state == RATIO_KNOWN ? cell : "");
+		append_cell(out, profile_ratio(profile, i)->name,
+			    ratio.state == RATIO_KNOWN ? cell_ratio(ratio.value).text : "");
 	}
 	g_string_append_printf(out, "%*s  %s", LABEL_WIDTH, label, text);
 	return g_string_free(out, false);

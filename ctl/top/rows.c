@@ -6,11 +6,12 @@
 #include "ctl/top/sheet.h"
 #include "events/formula.h"
 #include "report/query/ratio.h"
+#include "report/views/cells.h"
 
 enum {
-	EVENT_WIDTH = 16,
+	EVENT_WIDTH = 14,
 	RATIO_WIDTH = 16,
-	IMAGE_WIDTH = 20,
+	SYMBOL_WIDTH = 36,
 	HOT_PERCENT = 5,
 };
 
@@ -84,6 +85,18 @@ static size_t column_count(const Layout *layout)
 	return layout->result->event_count + profile_ratio_count(layout->profile);
 }
 
+/* A symbol comes before its image, so that it is the image that a narrow terminal cuts off. */
+static char *finish_line(GString *line, const Layout *layout, const char *const *fields)
+{
+	g_string_append(line, fields[layout->by]);
+	if (layout->by == FIELD_SYMBOL) {
+		g_autofree char *symbol = g_utf8_make_valid(fields[FIELD_SYMBOL], -1);
+		g_string_append_printf(line, "%*s  %s", (int)MAX(0, SYMBOL_WIDTH - g_utf8_strlen(symbol, -1)), "",
+				       fields[FIELD_IMAGE]);
+	}
+	return g_string_free(line, false);
+}
+
 static char *titles(const Layout *layout, size_t sort)
 {
 	static const char *const names[] = {
@@ -95,9 +108,7 @@ static char *titles(const Layout *layout, size_t sort)
 		g_autofree char *title = g_strconcat(column == sort ? "*" : "", column_name(layout, column), NULL);
 		g_string_append_printf(line, "%*s  ", column_width(layout, column), title);
 	}
-	if (layout->by == FIELD_SYMBOL)
-		g_string_append_printf(line, "%-*s ", IMAGE_WIDTH, names[FIELD_IMAGE]);
-	return g_string_free(g_string_append(line, names[layout->by]), false);
+	return finish_line(line, layout, names);
 }
 
 static char *cell(const Layout *layout, size_t column, const HistoryRow *row)
@@ -111,9 +122,10 @@ static char *cell(const Layout *layout, size_t column, const HistoryRow *row)
 	if (ratio.state != ESTIMATE_OK)
 		return g_strdup(ratio.state == ESTIMATE_TOO_FEW ? "too few" : "-");
 	if (profile_ratio(layout->profile, index)->unreliable)
-		return g_strdup_printf("%.4g unreliable", ratio.value);
+		return g_strdup_printf("%s unreliable", cell_ratio(ratio.value).text);
 	double error = MAX(ratio.high - ratio.value, ratio.value - ratio.low);
-	return g_strdup_printf("%.4g +-%3.0f%%", ratio.value, error ? MIN(100 * error / fabs(ratio.value), 999) : 0);
+	return g_strdup_printf("%s +-%3.0f%%", cell_ratio(ratio.value).text,
+			       error ? MIN(100 * error / fabs(ratio.value), 999) : 0);
 }
 
 static char *row_text(const Layout *layout, const HistoryRow *row)
@@ -124,9 +136,7 @@ static char *row_text(const Layout *layout, const HistoryRow *row)
 		g_autofree char *text = cell(layout, column, row);
 		g_string_append_printf(line, "%*s  ", column_width(layout, column), text);
 	}
-	if (layout->by == FIELD_SYMBOL)
-		g_string_append_printf(line, "%-*s ", IMAGE_WIDTH, row->fields[FIELD_IMAGE]);
-	return g_string_free(g_string_append(line, row->fields[layout->by]), false);
+	return finish_line(line, layout, (const char *const *)row->fields);
 }
 
 static bool passes(const HistoryRow *row, Field by, const char *filter)

@@ -46,7 +46,7 @@ static void add_times(json_object *document, const Profile *profile)
 
 	overview_add_fact(document, "Started", started);
 	overview_add_fact(document, "Duration", span.duration_ns ? duration : NULL);
-	if (first->idle.period && !profile_options(profile)->include_idle) {
+	if (first->idle.period && !profile_includes_idle(profile)) {
 		g_autofree char *idle = g_strdup_printf(
 			"%.1f%% of %s, left out", 100 * (double)first->idle.period / (double)first->recorded.period,
 			first->label);
@@ -102,7 +102,7 @@ static void add_formula(json_object *entry, const Profile *profile, const Formul
 			json_set_int(page_append(steps), "event", term.event);
 	}
 	for (size_t i = 0; i < profile_event_count(profile); i++) {
-		bool sampled = profile_event(profile, i)->event.source != SOURCE_SIMULATED;
+		bool sampled = !profile_event_is_exact(profile_event(profile, i));
 		page_numbers_add(needs, sampled && formula_uses(formula, i) ? FORMULA_MIN_SAMPLES : 0);
 	}
 }
