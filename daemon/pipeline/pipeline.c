@@ -114,6 +114,8 @@ unsigned pipeline_add_event(Pipeline *pipeline, const SessionEvent *event)
 	added.description.description = own(pipeline, event->description);
 	added.description.unit_mask_name = own(pipeline, event->unit_mask_name);
 	g_array_append_val(pipeline->events, added);
+	if (event->kernel)
+		kernel_code_prepare(pipeline->kernel);
 	return pipeline->events->len - 1;
 }
 

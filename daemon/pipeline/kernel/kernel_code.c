@@ -62,11 +62,13 @@ static void set_build_id(Image *image, const char *build_id)
 	image->identity = g_strdup(build_id);
 }
 
-/* Reads the list from the store, or else makes and keeps it. Waiting for that once a kernel build is simpler than
- * putting samples aside, and the rings are being emptied meanwhile. */
+/* Reads the list from the store, or else makes and keeps it. */
 static void load_names(KernelCode *code)
 {
 	Image *image = code->image;
+	if (image->keeping)
+		return;
+
 	g_autofree char *path =
 		image_store_find(keeper_store(catalog_keeper(code->catalog)), image->identity, KEPT_NAMES);
 	NameList *kept = path ? name_list_load(path, NULL) : NULL;
@@ -78,14 +80,16 @@ static void load_names(KernelCode *code)
 		code->names = kept ? kept : kallsyms_kernel_names(&error);
 	if (error)
 		image_set_problem(image, error->message);
-	else if (!kept && catalog_ready_to_keep(code->catalog, image, true))
+	else if (!kept)
 		catalog_keep_names(code->catalog, image, name_list_serialize(code->names));
 }
 
-static void locate_running_kernel(KernelCode *code)
+void kernel_code_prepare(KernelCode *code)
 {
-	g_autofree char *build_id = notes_file_build_id("/sys/kernel/notes");
+	if (!code->live || code->located)
+		return;
 
+	g_autofree char *build_id = notes_file_build_id("/sys/kernel/notes");
 	code->located = true;
 	set_build_id(code->image, build_id);
 	code->base = code->start = kallsyms_early_address("_stext");
@@ -159,8 +163,8 @@ static Place place_in_text(KernelCode *code, uint64_t address)
 
 Place kernel_code_place(KernelCode *code, uint64_t address, uint64_t time)
 {
-	if (G_UNLIKELY(code->live && !code->located))
-		locate_running_kernel(code);
+	if (G_UNLIKELY(!code->located))
+		kernel_code_prepare(code);
 
 	/* An old recording gives the kernel all addresses, its modules' too. */
 	bool in_text = address >= code->start && address < code->end;

@@ -13,6 +13,10 @@ typedef struct kernel_code KernelCode;
 KernelCode *kernel_code_new(Catalog *catalog, bool live);
 void kernel_code_free(KernelCode *code);
 
+/* Live only: gets the kernel's names now. That takes 70 ms once a kernel build, and at the first sample it would keep
+ * the pipeline from opening the files of short-lived processes. */
+void kernel_code_prepare(KernelCode *code);
+
 /* Live only: learns what was there before the records begin. */
 void kernel_code_scan(KernelCode *code);
 

@@ -41,9 +41,9 @@ Jit *jit_new(Catalog *catalog, int32_t pid, uint64_t started)
 	Jit *jit = g_new0(Jit, 1);
 
 	jit->catalog = catalog;
-	jit->image = image_new(IMAGE_LISTED, "[jit]");
+	jit->image = image_new(IMAGE_LISTED, ANONYMOUS_IMAGE);
 	image_set_unique_identity(jit->image);
-	image_set_problem(jit->image, "the process wrote no perf map or jitdump");
+	image_set_problem(jit->image, ANONYMOUS_PROBLEM);
 	jit->functions = jit_functions_new(jit->image);
 	follow(jit, jit_file_new(pid, started, NULL));
 	return jit;
@@ -67,6 +67,11 @@ void jit_use_dump(Jit *jit, const MappedFile *dump)
 		follow(jit, jit_file_new(dump->pid, 0, dump));
 }
 
+bool jit_has_names(const Jit *jit)
+{
+	return !jit_functions_empty(jit->functions);
+}
+
 /* False if the file does not answer. */
 static bool finish_reading(Jit *jit)
 {
@@ -83,6 +88,11 @@ static bool finish_reading(Jit *jit)
 		jit_parser_feed(jit->parser, file->added->data, file->added->len, NULL);
 		jit_functions_commit(jit->functions, jit->known_until, MAX(modified, jit->known_until));
 		g_free(g_byte_array_steal(file->added, NULL));
+		/* An image that is in the session cannot change its name. */
+		if (jit_has_names(jit) && !jit->image->epoch) {
+			g_free(jit->image->name);
+			jit->image->name = g_strdup("[jit]");
+		}
 	}
 	jit->known_until = jit->reading_began;
 	return true;
@@ -102,7 +112,7 @@ Place jit_place(Jit *jit, uint64_t address, uint64_t time)
 {
 	if (time >= jit->known_until)
 		catch_up(jit, time);
-	if (jit_functions_empty(jit->functions) && jit->nameless_samples < SAMPLES_BEFORE_OWN_IMAGE) {
+	if (!jit_has_names(jit) && jit->nameless_samples < SAMPLES_BEFORE_OWN_IMAGE) {
 		jit->nameless_samples++;
 		return (Place){ NULL, 0 };
 	}
@@ -116,8 +126,7 @@ void jit_flush(Jit *jit, uint64_t settled, bool last)
 	if (last)
 		catch_up(jit, clock_ns(CLOCK_MONOTONIC));
 	jit_functions_forget(jit->functions, settled);
-	if (jit_functions_empty(jit->functions) ||
-	    (!jit_functions_changed(jit->functions) && jit->kept_epoch == jit->image->epoch))
+	if (!jit_has_names(jit) || (!jit_functions_changed(jit->functions) && jit->kept_epoch == jit->image->epoch))
 		return;
 	if (catalog_ready_to_keep(jit->catalog, jit->image, last)) {
 		catalog_keep_names(jit->catalog, jit->image, jit_functions_names(jit->functions));

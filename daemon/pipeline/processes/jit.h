@@ -3,6 +3,9 @@
 
 #include "daemon/pipeline/images/catalog.h"
 
+#define ANONYMOUS_IMAGE "[anon]"
+#define ANONYMOUS_PROBLEM "it is code in memory that no file backs and no perf map or jitdump names"
+
 typedef struct jit Jit;
 
 /* Begins to look for the perf map. `started` is when the process did, in nanoseconds since the epoch. */
@@ -13,6 +16,9 @@ void jit_free(Jit *jit);
 
 /* The process has mapped its jitdump, which is followed from now on in place of a perf map. */
 void jit_use_dump(Jit *jit, const MappedFile *dump);
+
+/* Whether any function has been announced. */
+bool jit_has_names(const Jit *jit);
 
 /* Where a sample falls. The image is NULL while the process does not seem to be worth one of its own. */
 Place jit_place(Jit *jit, uint64_t address, uint64_t time);

@@ -26,8 +26,7 @@ UserCode *user_code_new(Catalog *catalog, Tasks *tasks, bool live)
 		.catalog = catalog,
 		.tasks = tasks,
 		.live = live,
-		.anonymous = catalog_named(catalog, IMAGE_ANON, "[anon]",
-					   "it is code in memory that no file backs and no perf map or jitdump names"),
+		.anonymous = catalog_named(catalog, IMAGE_ANON, ANONYMOUS_IMAGE, ANONYMOUS_PROBLEM),
 		.scanned_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref),
 	};
 	return code;
@@ -299,18 +298,24 @@ static void fill_gaps(UserCode *code, Process *process)
 	process->read_at = clock_ns(CLOCK_MONOTONIC);
 }
 
+/* A JIT compiler that moved its code with mremap() and has exited since may still have named it. */
+static Place moved_code_place(Jit *jit, uint64_t address, uint64_t time)
+{
+	Place place = jit_place(jit, address, time);
+
+	return jit_has_names(jit) ? place : (Place){ NULL, 0 };
+}
+
 Place user_code_place(UserCode *code, Process *process, uint64_t address, uint64_t time, bool sampled)
 {
 	const Mapping *mapping = address_space_find(process->space, address, time);
 
-	if (G_UNLIKELY(!mapping)) {
-		if (!sampled || !code->live || process->pid <= 0 || time <= process->read_at)
-			return (Place){ NULL, 0 };
+	if (G_UNLIKELY(!mapping) && sampled && code->live && process->pid > 0 && time > process->read_at) {
 		fill_gaps(code, process);
 		mapping = address_space_find(process->space, address, time);
-		if (!mapping)
-			return (Place){ NULL, 0 };
 	}
+	if (G_UNLIKELY(!mapping))
+		return sampled && process->jit ? moved_code_place(process->jit, address, time) : (Place){ NULL, 0 };
 
 	Image *image = mapping->image;
 	if (G_UNLIKELY(!image->epoch))
