@@ -15,20 +15,23 @@ STEADY = 5
 
 
 def bench_call_graphs(thresh: Thresh) -> Iterator[Figure]:
-    """gcc compiles 40 files, sampled at 1 kHz. Both reports show callers and inlined frames.
+    """gcc compiles 40 files, sampled at 1 kHz. Both reports show callers.
 
-    A perf report that has not ended after 120 s counts as 120 s.
+    A perf report that has not ended after 60 s counts as 60 s. Its inlined frames come from addr2line, which can take
+    that long, so the reports are also timed without them.
     """
-    def measure(recorder: Recorder, *report_options: str) -> dict[str, float]:
+    def measure(recorder: Recorder, inlined: list[str], plain: list[str]) -> dict[str, float]:
         recorder.record(1000, "--", "sh", compile_script(thresh, FILES))
-        seconds = recorder.report(*report_options).wall
-        return {"samples": recorder.samples(), "KiB": recorder.bytes() / 1024, "s": seconds}
+        return {"samples": recorder.samples(), "KiB": recorder.bytes() / 1024,
+                "inlined": recorder.report(*inlined).wall, "plain": recorder.report(*plain).wall}
 
-    ours, perfs = median_tables(partial(measure, ThreshRecorder(thresh, "-g"), "--callgraph", "--inline"),
-                                partial(measure, PerfRecorder(thresh, "--call-graph", "dwarf"), "--inline"))
+    ours, perfs = median_tables(
+        partial(measure, ThreshRecorder(thresh, "-g"), ["--callgraph", "--inline"], ["--callgraph"]),
+        partial(measure, PerfRecorder(thresh, "--call-graph", "dwarf"), ["--inline"], ["--no-inline"]))
     yield Figure("samples", ours["samples"], "", perfs["samples"])
     yield Figure("sample and stack files", ours["KiB"], "KiB", perfs["KiB"], at_most=1 / 200)
-    yield Figure("call graph report, wall time", ours["s"], "s", perfs["s"], at_most=1 / 10)
+    yield Figure("report with inlined frames, wall time", ours["inlined"], "s", perfs["inlined"], at_most=1 / 10)
+    yield Figure("report without them", ours["plain"], "s", perfs["plain"])
 
 
 def steady_cost(recorder: ThreshRecorder) -> float:

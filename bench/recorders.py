@@ -39,7 +39,7 @@ class ThreshRecorder:
 class PerfRecorder:
     BY_IMAGE = ["--sort", "dso"]
     BY_SYMBOL = ["--sort", "dso,symbol"]
-    REPORT_LIMIT = 120
+    REPORT_LIMIT = 60
 
     def __init__(self, thresh: Thresh, *options: str) -> None:
         self.thresh = thresh

@@ -37,7 +37,9 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS valgrind)
+# Libraries that are loaded on demand, which dpkg-shlibdeps cannot see.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libpfm4, libcapstone4")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "valgrind, libdebuginfod1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libc6-dbg)
 
 set(CPACK_SOURCE_GENERATOR TGZ)

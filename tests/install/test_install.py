@@ -109,6 +109,7 @@ def with_session(thresh):
     ("thresh record -e task-c", ["task-clock"]),
     ("thresh ctl --event=Task-C", ["task-clock"]),
     ("thresh record --metric faults-p", ["faults-per-second"]),
+    ("thresh report --ratio ip", ["ipc"]),
     ("thresh report --by image,sy", ["image,symbol"]),
     ("thresh report session:be", ["before"]),
     ("thresh diff be", ["before"]),

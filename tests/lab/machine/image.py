@@ -16,6 +16,7 @@ ROOT = WORK / "root"
 MODULES = WORK / "modules"
 CROSS = "aarch64-linux-gnu-"
 LIBRARIES = "lib/aarch64-linux-gnu"
+LOADED_ON_DEMAND = ["libpfm.so.4", "libcapstone.so.4"]
 JOBS = str(len(os.sched_getaffinity(0)))
 
 
@@ -35,7 +36,8 @@ def build(downloads: Path, programs: dict[str, list]) -> Path:
     for name, (source, *flags) in programs.items():
         workloads.build(source, f"--sysroot={sysroot}", *flags, compiler=f"{CROSS}gcc", to=ROOT / "usr/bin" / name)
     for program in list((ROOT / "usr/bin").iterdir()):
-        _copy_libraries(program, sysroot)
+        _copy_libraries(_needed_by(program), sysroot)
+    _copy_libraries(LOADED_ON_DEMAND, sysroot)
     shutil.copy(next(sysroot.glob("**/ld-linux-aarch64.so.1")), ROOT / "lib")
     _install_modules(downloads)
     _install_disk_drivers(downloads / "kernel")
@@ -53,14 +55,17 @@ def _install_thresh(sysroot: Path, folder: Path) -> None:
     _run("cmake", "--install", folder, DESTDIR=ROOT)
 
 
-def _copy_libraries(program: Path, sysroot: Path) -> None:
-    dynamic = subprocess.check_output(["readelf", "--dynamic", program], text=True)
-    for name in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic):
+def _needed_by(program: Path) -> list[str]:
+    return re.findall(r"\(NEEDED\).*\[(.*)\]", subprocess.check_output(["readelf", "--dynamic", program], text=True))
+
+
+def _copy_libraries(names: list[str], sysroot: Path) -> None:
+    for name in names:
         copy = ROOT / LIBRARIES / name
         if not copy.exists():
             places = [sysroot / LIBRARIES / name, sysroot / "usr" / LIBRARIES / name]
             shutil.copy(next(place for place in places if place.exists()), copy)
-            _copy_libraries(copy, sysroot)
+            _copy_libraries(_needed_by(copy), sysroot)
 
 
 def _install_modules(downloads: Path) -> None:
