@@ -7,5 +7,9 @@ thresh_program(threshd threshd.c)
 target_link_libraries(threshd PRIVATE daemon)
 install(TARGETS threshd)
 
-configure_file(service/threshd.service.in threshd.service @ONLY)
+# The prefix is known only when installing: cpack and `cmake --install --prefix` both change it.
+install(CODE "
+  get_filename_component(bindir \"${CMAKE_INSTALL_BINDIR}\" ABSOLUTE BASE_DIR \"\${CMAKE_INSTALL_PREFIX}\")
+  configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/service/threshd.service.in\"
+                 \"${CMAKE_CURRENT_BINARY_DIR}/threshd.service\" @ONLY)")
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/threshd.service DESTINATION lib/systemd/system)

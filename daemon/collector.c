@@ -201,8 +201,9 @@ static bool start_sampling(Collector *collector, GError **error)
 		return false;
 	collector->span_start = clock_ns(CLOCK_REALTIME);
 	timeline_recorder_start(collector->timeline);
-	/* So that the session names its events from the first moment. A failure is told of, and tried again. */
-	flush(collector, NULL, NULL);
+	/* The session names its events from the first moment, and one that cannot be written is not begun. */
+	if (!flush(collector, NULL, error))
+		return false;
 	collector->feeder = g_thread_try_new("thresh-feed", run_feeder, collector, error);
 	return collector->feeder != NULL;
 }

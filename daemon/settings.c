@@ -55,7 +55,8 @@ enum {
 
 const struct poptOption settings_option_table[] = {
 	TEXT_OPTION("event", 'e', OPTION_EVENT,
-		    "sample NAME[:THRESHOLD[:UNITMASK[:KERNEL[:USER]]]], NAME:1000hz or default; repeatable", "SPEC"),
+		    "sample default, NAME:1000hz or NAME:THRESHOLD, which :UNITMASK:KERNEL:USER may follow; repeatable",
+		    "SPEC"),
 	TEXT_OPTION("metric", 0, OPTION_METRIC, "sample the events of a named metric, such as ipc; repeatable", "NAME"),
 	TEXT_OPTION("image", 'i', OPTION_IMAGE, "keep only samples in these files, or all", "PATH,..."),
 	TEXT_OPTION("separate", 0, OPTION_SEPARATE, "none, all, or some of library, kernel, thread and cpu", "LIST"),
@@ -86,7 +87,7 @@ const struct poptOption settings_rotation_table[] = {
 	TEXT_OPTION("keep", 0, OPTION_KEEP, "remove rotated sessions older than this, such as 7d; or none", "TIME"),
 	TEXT_OPTION("max-size", 0, OPTION_MAX_SIZE,
 		    "remove the oldest rotated sessions beyond this, such as 1G; or none", "SIZE"),
-	TEXT_OPTION("on-rotate", 0, OPTION_ON_ROTATE, "run this with the name of each rotated session; or none",
+	TEXT_OPTION("on-rotate", 0, OPTION_ON_ROTATE, "run this with the folder of each rotated session; or none",
 		    "PROGRAM"),
 	POPT_TABLEEND
 };

@@ -9,10 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libutil/cli.h"
 #include "libutil/error.h"
 #include "libutil/fd.h"
 
 enum {
+	ATTEMPTS = 3,
 	PATIENCE_SECONDS = 300,
 	EXIT_PATIENCE_MS = 15000,
 };
@@ -55,51 +57,62 @@ static bool wait_for_reply(int connection, pid_t pid, GError **error)
 	return fail(error, "the daemon (pid %d) has not answered in %d s; is its disk stuck?", pid, PATIENCE_SECONDS);
 }
 
-static json_object *read_reply(int connection, pid_t pid, const char *dir, GError **error)
+/* Leaves *reply NULL, and succeeds, if the connection is closed first. */
+static bool read_reply(int connection, pid_t pid, json_object **reply, GError **error)
 {
 	g_autofree char *line = g_malloc(PROTOCOL_MOST_BYTES);
 	size_t size = 0;
 
 	while (size == 0 || line[size - 1] != '\n') {
 		if (!wait_for_reply(connection, pid, error))
-			return NULL;
+			return false;
 
 		ssize_t more = read(connection, line + size, PROTOCOL_MOST_BYTES - size);
 		if (more <= 0) {
-			error_set(error, THRESH_ERROR_FAILED,
-				  "the daemon (pid %d) ended without answering; see %s/" PROTOCOL_LOG, pid, dir);
-			return NULL;
+			cli_note("the daemon (pid %d) hung up without answering", pid);
+			return true;
 		}
 		size += (size_t)more;
 	}
-	return protocol_parse(line, size, error);
+	*reply = protocol_parse(line, size, error);
+	return *reply != NULL;
 }
 
-bool client_ask(const char *dir, const Request *request, json_object **reply, GError **error)
+static bool converse(int connection, const Request *request, json_object **reply, GError **error)
 {
 	g_autoptr(json_object) message = protocol_write_request(request);
-	auto_fd int connection = -1;
 	struct ucred daemon = { 0 };
 
-	*reply = NULL;
-	if (!connect_to(dir, &connection, error))
-		return false;
-	if (connection < 0)
-		return true;
 	getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &daemon, &(socklen_t){ sizeof(daemon) });
+	bool ends = request->action == ACTION_SHUTDOWN && (geteuid() == 0 || geteuid() == daemon.uid);
+	auto_fd int process = ends ? (int)syscall(SYS_pidfd_open, daemon.pid, 0) : -1;
 
-	auto_fd int process = request->action == ACTION_SHUTDOWN ? (int)syscall(SYS_pidfd_open, daemon.pid, 0) : -1;
 	/* If this fails, the reply or the lack of one says why. */
 	protocol_send(connection, message);
-	g_autoptr(json_object) answer = read_reply(connection, daemon.pid, dir, error);
-	if (!answer)
+	if (!read_reply(connection, daemon.pid, reply, error))
 		return false;
-	if (process >= 0 && (geteuid() == 0 || geteuid() == daemon.uid))
+	if (*reply && process >= 0)
 		poll(&(struct pollfd){ .fd = process, .events = POLLIN }, 1, EXIT_PATIENCE_MS);
-	if (!protocol_check_reply(answer, error))
-		return false;
-	*reply = g_steal_pointer(&answer);
-	return true;
+	if (protocol_check_reply(*reply, error))
+		return true;
+	g_clear_pointer(reply, json_object_put);
+	return false;
+}
+
+/* A daemon that has just been killed still takes connections, and drops them when its last thread has ended. */
+bool client_ask(const char *dir, const Request *request, json_object **reply, GError **error)
+{
+	*reply = NULL;
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		auto_fd int connection = -1;
+
+		if (!connect_to(dir, &connection, error) ||
+		    (connection >= 0 && !converse(connection, request, reply, error)))
+			return false;
+		if (connection < 0 || *reply)
+			return true;
+	}
+	return fail(error, "the daemon does not answer; see %s/" PROTOCOL_LOG, dir);
 }
 
 /* It is installed beside thresh. */

@@ -236,9 +236,9 @@ static void summarise(const Request *request, char **names)
 
 	g_autofree char *list = g_strjoinv(",", names);
 	g_autofree char *quoted_dir = g_shell_quote(request->run.dir);
-	cli_note("for more: thresh report --symbols%s%s%s%s", request->name ? " session:" : "",
-		 request->name ? list : "", request->given_dir ? " --session-dir " : "",
-		 request->given_dir ? quoted_dir : "");
+	cli_note("for more: thresh report --%s%s%s%s%s", request->settings.timeline.enabled ? "waits" : "symbols",
+		 request->name ? " session:" : "", request->name ? list : "",
+		 request->given_dir ? " --session-dir " : "", request->given_dir ? quoted_dir : "");
 }
 
 /* A run that fails or is interrupted is the last. */

@@ -17,6 +17,12 @@
 #define NEW_SETTINGS "settings.json.new"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* Whoever ran sudo may have tried without it first. */
+static bool is_ours(uid_t owner)
+{
+	return owner == geteuid() || owner == folder_sudo_user();
+}
+
 int private_file_open(int dir_fd, const char *dir, const char *name, int flags, GError **error)
 {
 	auto_fd int fd = openat(dir_fd, name, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
@@ -26,7 +32,7 @@ int private_file_open(int dir_fd, const char *dir, const char *name, int flags, 
 		error_set_errno(error, "cannot open %s/%s", dir, name);
 		return -1;
 	}
-	if (fd < 0 || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink > 1 || file.st_uid != geteuid()) {
+	if (fd < 0 || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink > 1 || !is_ours(file.st_uid)) {
 		errno = EPERM;
 		error_set(error, THRESH_ERROR_FAILED,
 			  "%s/%s is a link, or not a file of yours; remove it, or choose another --session-dir", dir,

@@ -16,6 +16,7 @@ static bool is_needed(cap_value_t capability, bool foreign_dir)
 	case CAP_DAC_READ_SEARCH: /* their programs */
 	case CAP_SYSLOG:          /* kernel addresses */
 	case CAP_IPC_LOCK:        /* rings */
+	case CAP_SYS_NICE:        /* the threads that drain them */
 		return true;
 	case CAP_DAC_OVERRIDE:
 	case CAP_FOWNER:

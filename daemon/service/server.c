@@ -110,7 +110,7 @@ bool server_log_to_file(Server *server, GError **error)
 	if (lseek(log, 0, SEEK_END) > MOST_LOG_BYTES && ftruncate(log, 0) < 0)
 		return fail_errno(error, "cannot empty %s/" PROTOCOL_LOG, server->dir);
 	if (!freopen("/dev/null", "r", stdin) || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
-		return fail_errno(error, "cannot leave the terminal");
+		return fail_errno(error, "cannot redirect the daemon's output (see `ulimit -n`)");
 	return true;
 }
 

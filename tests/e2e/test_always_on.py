@@ -8,10 +8,11 @@ import pytest
 
 from harness.collecting import sessions, status, touches, wait_until
 from harness.machine import needs_program, needs_root, pinned
-from harness.paths import BIN, BUILD
+from harness.paths import BIN, SOURCE
 from harness.workloads import build
 
 pytestmark = needs_root
+UNIT = (SOURCE / "daemon/service/threshd.service.in").read_text().replace("@bindir@", str(BIN))
 
 
 def rotated(thresh):
@@ -56,8 +57,7 @@ def test_only_rotated_sessions_expire(thresh, scratch, limit):
 
 
 def test_the_units_command_runs_in_the_foreground(thresh):
-    unit = (BUILD / "daemon/threshd.service").read_text().replace("\\\n", " ")
-    options = shlex.split(re.search(r"^Environment=\"THRESHD_OPTIONS=(.*)\"$", unit, re.M)[1])
+    options = shlex.split(re.search(r"^Environment=\"THRESHD_OPTIONS=(.*)\"$", UNIT, re.M)[1])
     daemon = thresh.spawn([BIN / "threshd", "--start", *options])
     wait_until(lambda: status(thresh)["state"] == "running")
 
@@ -69,6 +69,5 @@ def test_the_units_command_runs_in_the_foreground(thresh):
 
 @needs_program("systemd-analyze")
 def test_systemd_accepts_the_unit(thresh, scratch):
-    unit = (BUILD / "daemon/threshd.service").read_text()
-    (scratch / "threshd.service").write_text(re.sub(r"ExecStart=\S+", f"ExecStart={BIN}/threshd", unit))
+    (scratch / "threshd.service").write_text(UNIT)
     assert "threshd.service" not in thresh.run(["systemd-analyze", "verify", scratch / "threshd.service"]).stderr

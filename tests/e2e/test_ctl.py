@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from harness.collecting import FAST_CLOCK, has_ended, sessions, status, touches
+from harness.collecting import FAST_CLOCK, has_ended, paranoid, sessions, status, touches
 from harness.machine import PINNED_CPU, needs_root, pinned
 from harness.report import assert_split
 from harness.workloads import build
@@ -158,9 +158,15 @@ def test_the_sudo_user_reads_and_no_other_user_does(thresh, faults):
     assert touches(same, faults, "session:kept") == 1000
 
 
-def test_without_privilege_no_daemon_is_left(thresh):
-    if int(open("/proc/sys/kernel/perf_event_paranoid").read()) <= 0:
+def test_without_privilege_no_daemon_is_left_and_sudo_then_works_in_the_same_folder(thresh, faults):
+    if paranoid() <= 0:
         pytest.skip("any user may sample the machine")
     nobody = thresh.as_user()
-    assert "sudo" in nobody("ctl", "--start", status=1).stderr
+    assert "sudo" in nobody("ctl", "--event=page-faults:1", "--image", faults, "--start", status=1).stderr
     assert thresh.daemons() == [] and sessions(nobody) == []
+
+    sudo = {"THRESH_SESSION_DIR": nobody.dir, "SUDO_UID": nobody.user.pw_uid}
+    thresh("ctl", "--start", env=sudo)
+    thresh.run(pinned(faults, 1000))
+    thresh("ctl", "--shutdown", env=sudo)
+    assert touches(nobody, faults) == 1000

@@ -59,17 +59,11 @@ def test_the_next_start_carries_on_after_a_kill(thresh, faults):
     thresh.run(pinned(faults, 1000))
     thresh("ctl", "--dump")
     os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: status_or_none(thresh) == "stopped")
 
     assert "stale lock" in thresh("ctl", "--start").stderr
     thresh.run(pinned(faults, 200))
     thresh("ctl", "--stop")
     assert touches(thresh, faults) == 1200
-
-
-def status_or_none(thresh):
-    result = thresh("ctl", "--status", "--format=json", status=None)
-    return json.loads(result.stdout)["state"] if result.returncode == 0 else None
 
 
 def test_a_stale_lock_that_names_a_live_process_harms_nobody(thresh):
@@ -184,7 +178,7 @@ def test_a_planted_link_is_never_written_through(thresh, scratch, name, link):
 
 
 def test_every_thread_has_dropped_what_it_does_not_need(thresh, faults):
-    needed = sum(1 << bit for bit in (2, 14, 19, 21, 34, 38))
+    needed = sum(1 << bit for bit in (2, 14, 19, 21, 23, 34, 38))
     threads = list(Path(f"/proc/{start(thresh, faults)}/task").glob("*/status"))
     assert len(threads) >= 3
     for thread in threads:

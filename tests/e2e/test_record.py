@@ -7,15 +7,10 @@ import subprocess
 
 import pytest
 
-from harness.collecting import FAST_CLOCK, has_ended, sessions, touches, wait_until
+from harness.collecting import FAST_CLOCK, has_ended, paranoid, sessions, touches, wait_until
 from harness.machine import PINNED_CPU, has_pmu, needs_root, pinned
 from harness.report import assert_split
 from harness.workloads import build
-
-
-def paranoid():
-    with open("/proc/sys/kernel/perf_event_paranoid") as setting:
-        return int(setting.read())
 
 
 def test_a_split_is_right_and_on_one_cpu(thresh):
@@ -40,7 +35,7 @@ def test_page_faults_are_exact_and_ratios_weigh_thresholds(thresh):
 @needs_root
 def test_short_processes_have_their_images(thresh):
     program = build("spawner.c")
-    thresh("record", "-q", "-a", "-e", "cpu-clock:100003:0:0:1", "--separate=thread", "--", program, 2000)
+    thresh("record", "-q", "-a", "-e", "cpu-clock:250007:0:0:1", "--separate=thread", "--", program, 2000)
 
     ours = [row for row in thresh.report("--by", "process,image")["rows"] if "spawner" in str(row["process"])]
     samples = sum(row["samples"][0] for row in ours)

@@ -16,6 +16,10 @@ def wait_until(condition: Callable[[], object], seconds: float = 30) -> None:
         time.sleep(0.02)
 
 
+def paranoid() -> int:
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
 def status(thresh: Thresh) -> dict:
     return thresh.json("ctl", "--status")
 

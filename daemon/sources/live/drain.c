@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "libutil/clock.h"
 #include "libutil/error.h"
@@ -17,6 +19,7 @@
 #define SIDE_BAND_DELAY_NS (10 * NS_PER_MS)
 #define FRUGAL_DELAY_NS (200 * NS_PER_MS)
 #define FRUGAL_BURST 50
+#define DRAINING_NICENESS (-15)
 #define LARGEST_SIDE_BAND_RECORD (PATH_MAX + 256)
 
 /* One thread's share of the sample rings. The first also keeps time and watches the side-band rings. */
@@ -220,6 +223,8 @@ static void *run_shard(void *data)
 	SideBandFlow flow = SIDE_BAND_QUIET;
 	uint64_t spent_until = 0;
 
+	/* Where that is allowed: it does little, and must not queue behind the load that fills the rings. */
+	setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
 	for (;;) {
 		bool by_clock = flow == SIDE_BAND_BUSY;
 		uint64_t pause = by_clock ? side_band_delay(shard->drain, &spent_until) : UINT64_MAX;

@@ -2,20 +2,24 @@
 
 #include "daemon/sources/live/drain.h"
 
+enum {
+	RING_BYTES = 256 * 1024,
+};
+
 struct side_band {
 	Pipeline *pipeline;
-	size_t ring_bytes;
+	const char *name;
 	GArray *records; /* those of the round in hand */
 	uint64_t lost;
 	uint64_t lost_since;
 };
 
-SideBand *side_band_new(Pipeline *pipeline, size_t ring_bytes)
+SideBand *side_band_new(Pipeline *pipeline, const char *name)
 {
 	SideBand *side_band = g_new0(SideBand, 1);
 
 	side_band->pipeline = pipeline;
-	side_band->ring_bytes = ring_bytes;
+	side_band->name = name;
 	side_band->records = g_array_new(false, false, sizeof(Record));
 	return side_band;
 }
@@ -46,7 +50,7 @@ static void on_lost(void *data, int cpu G_GNUC_UNUSED, uint64_t since, uint64_t 
 Channel *side_band_open(SideBand *side_band, const ChannelSite *site, GError **error)
 {
 	const StreamCounter counter = {
-		.name = "processes",
+		.name = side_band->name,
 		.attr = { .type = PERF_TYPE_SOFTWARE,
 			  .config = PERF_COUNT_SW_DUMMY,
 			  .sample_period = 1,
@@ -64,7 +68,7 @@ Channel *side_band_open(SideBand *side_band, const ChannelSite *site, GError **e
 	const Stream stream = {
 		.counters = &counter,
 		.counter_count = 1,
-		.ring_bytes = side_band->ring_bytes,
+		.ring_bytes = RING_BYTES,
 		.record = on_record,
 		.lost = on_lost,
 		.data = side_band,

@@ -9,7 +9,8 @@
 
 typedef struct side_band SideBand;
 
-SideBand *side_band_new(Pipeline *pipeline, size_t ring_bytes);
+/* Its counters are the first to be opened, so refusals call them by `name`, that of an event. It is borrowed. */
+SideBand *side_band_new(Pipeline *pipeline, const char *name);
 
 /* Accepts NULL. */
 void side_band_free(SideBand *side_band);

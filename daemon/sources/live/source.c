@@ -142,7 +142,7 @@ LiveSource *live_source_new(const LiveOptions *options, Pipeline *pipeline, GErr
 	source->options = *options;
 	source->pipeline = pipeline;
 	source->uevent_fd = source->epoll_fd = -1;
-	source->side_band = side_band_new(pipeline, 256 * KIB);
+	source->side_band = side_band_new(pipeline, ((const Event *)options->events->pdata[0])->name);
 	source->samplers = g_ptr_array_new_with_free_func((GDestroyNotify)sampler_free);
 	add_samplers(source);
 	if (!add_drain(source, error))
