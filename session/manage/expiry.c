@@ -6,17 +6,11 @@
 #include "libutil/clock.h"
 #include "session/files.h"
 #include "session/folder.h"
-#include "session/manage/store_usage.h"
-#include "session/reader.h"
+#include "session/format/layout.h"
+#include "session/image_store.h"
+#include "session/manage/sweep.h"
 
 #define NAME_FORMAT "%Y-%m-%dT%H%M%SZ"
-
-typedef struct {
-	char *name;
-	uint64_t end_ns;
-	uint64_t size;
-	GPtrArray *kept; /* the paths of its images */
-} Rotated;
 
 char *expiry_rotated_name(const char *dir, uint64_t start_ns)
 {
@@ -39,99 +33,76 @@ static bool has_rotated_name(const char *name)
 	return rest && (!*rest || (*rest == '-' && g_ascii_string_to_unsigned(rest + 1, 10, 2, UINT_MAX, NULL, NULL)));
 }
 
-static GPtrArray *kept_paths(const Session *session)
+static bool may_expire(const CensusEntry *entry)
 {
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-
-	for (uint32_t id = 0; id < session_image_count(session); id++) {
-		for (KeptKind kind = KEPT_ELF; kind <= KEPT_DEBUG; kind++) {
-			char *path =
-				image_store_find(session_store(session), session_image(session, id)->identity, kind);
-			if (path)
-				g_ptr_array_add(paths, path);
-		}
-	}
-	return paths;
+	return entry->rotated && !entry->live && has_rotated_name(entry->name);
 }
 
-static void rotated_clear(void *data)
+/* Those that stay in any case come first, then the newest. */
+static int compare_claims(const void *a, const void *b)
 {
-	Rotated *rotated = data;
+	const CensusEntry *x = *(CensusEntry *const *)a, *y = *(CensusEntry *const *)b;
 
-	g_free(rotated->name);
-	g_ptr_array_unref(rotated->kept);
-}
-
-static int newest_first(const void *a, const void *b)
-{
-	const Rotated *x = a, *y = b;
-
+	if (may_expire(x) != may_expire(y))
+		return may_expire(x) ? 1 : -1;
 	return (x->end_ns < y->end_ns) - (x->end_ns > y->end_ns);
 }
 
-/* Returns the size of the images that were not yet in `counted`. */
-static uint64_t count_images(const GPtrArray *paths, GHashTable *counted)
+/* Returns the size of the session's images that were not yet in `counted`. */
+static uint64_t count_images(const char *dir, const CensusEntry *entry, GHashTable *counted)
 {
 	uint64_t size = 0;
 
-	for (guint i = 0; i < paths->len; i++)
-		if (g_hash_table_add(counted, g_strdup(paths->pdata[i])))
-			size += files_disk_size(AT_FDCWD, paths->pdata[i]);
+	for (guint i = 0; i < entry->identities->len; i++) {
+		if (!g_hash_table_add(counted, entry->identities->pdata[i]))
+			continue;
+		for (KeptKind kind = KEPT_ELF; kind <= KEPT_DEBUG; kind++) {
+			g_autofree char *name = image_store_entry_name(entry->identities->pdata[i], kind);
+			g_autofree char *path = name ? g_build_filename(dir, FOLDER_IMAGES, name, NULL) : NULL;
+			size += path ? files_disk_size(AT_FDCWD, path) : 0;
+		}
+	}
 	return size;
 }
 
-/* Lists the rotated sessions, and puts the images of all the others in `counted`. */
-static GArray *survey(const char *dir, GStrv names, bool with_sizes, GHashTable *counted)
+bool expiry_apply(Census *census, uint64_t keep_ns, uint64_t max_bytes, GError **error)
 {
-	GArray *all = g_array_new(false, false, sizeof(Rotated));
+	g_autoptr(GPtrArray) entries = census_take(census, error);
+	g_autoptr(GHashTable) counted = g_hash_table_new(g_str_hash, g_str_equal);
+	uint64_t now = clock_ns(CLOCK_REALTIME);
+	uint64_t size = 0;
+	bool newest = true, removed = false;
 
-	g_array_set_clear_func(all, rotated_clear);
-	for (char **name = names; *name; name++) {
-		g_autoptr(Session) session = session_open(dir, *name, NULL);
-		if (!session)
+	if (!entries)
+		return false;
+	g_ptr_array_sort(entries, compare_claims);
+	for (guint i = 0; i < entries->len; i++) {
+		const CensusEntry *entry = entries->pdata[i];
+		uint64_t images = max_bytes ? count_images(census_dir(census), entry, counted) : 0;
+		if (!may_expire(entry))
 			continue;
 
-		g_autoptr(GPtrArray) kept = with_sizes ? kept_paths(session) : g_ptr_array_new();
-		if (has_rotated_name(*name) && session_info(session)->rotated && !session_is_live(session)) {
-			Rotated rotated = { g_strdup(*name), session_times(session).end_ns,
-					    with_sizes ? folder_session_size(dir, *name) : 0, g_steal_pointer(&kept) };
-			g_array_append_val(all, rotated);
-		} else {
-			count_images(kept, counted);
-		}
+		size += entry->size + images;
+		bool too_old = keep_ns && entry->end_ns < now && now - entry->end_ns > keep_ns;
+		bool too_large = max_bytes && size > max_bytes && !newest;
+		if ((too_old || too_large) && !folder_remove(census_dir(census), entry->name, error))
+			return false;
+		removed |= too_old || too_large;
+		newest = false;
 	}
-	g_array_sort(all, newest_first);
-	return all;
+	return !removed || sweep_store(census, false, NULL, error);
 }
 
 bool expiry_run(const char *dir, uint64_t keep_ns, uint64_t max_bytes, GError **error)
 {
-	if (!keep_ns && !max_bytes)
-		return true;
+	g_autoptr(Census) census = census_new(dir);
 
-	g_auto(GStrv) names = folder_list(dir, error);
-	if (!names)
-		return false;
-
-	g_autoptr(GHashTable) counted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GArray) all = survey(dir, names, max_bytes != 0, counted);
-	uint64_t now = clock_ns(CLOCK_REALTIME);
-	uint64_t size = 0;
-	bool removed = false;
-	for (guint i = 0; i < all->len; i++) {
-		const Rotated *rotated = &g_array_index(all, Rotated, i);
-		size += rotated->size + count_images(rotated->kept, counted);
-		bool too_old = keep_ns && rotated->end_ns < now && now - rotated->end_ns > keep_ns;
-		if (!too_old && (i == 0 || size <= max_bytes))
-			continue;
-		if (!folder_remove(dir, rotated->name, error))
-			return false;
-		removed = true;
-	}
-	return !removed || expiry_clean_store(dir, NULL, error);
+	return expiry_apply(census, keep_ns, max_bytes, error);
 }
 
 bool expiry_clean_store(const char *dir, uint64_t *freed, GError **error)
 {
-	return store_drop_unused(dir, false, freed, error);
+	g_autoptr(Census) census = census_new(dir);
+
+	return sweep_store(census, false, freed, error);
 }

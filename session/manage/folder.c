@@ -15,7 +15,6 @@
 #include "session/locks.h"
 #include "session/manage/private.h"
 
-#define PREFIX_REMOVED ".removed-"
 #define LONGEST_NAME 200
 #define READER_PATIENCE_MS 1000
 

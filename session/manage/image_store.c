@@ -15,7 +15,7 @@
 #include "session/files.h"
 #include "session/format/layout.h"
 #include "session/manage/private.h"
-#include "session/manage/store_usage.h"
+#include "session/manage/sweep.h"
 
 #define LONGEST_IDENTITY 200
 
@@ -33,6 +33,7 @@ struct image_store {
 	uint64_t cap;
 
 	GMutex lock;
+	Census *census;
 	uint64_t used;
 	int64_t measured_at;
 	int64_t cleaned_at;
@@ -45,6 +46,7 @@ ImageStore *image_store_new(const char *dir, uint64_t cap)
 	store->dir = g_canonicalize_filename(dir, NULL);
 	store->cap = cap ? cap : IMAGE_STORE_DEFAULT_CAP;
 	store->measured_at = store->cleaned_at = -MEASURE_EVERY_US;
+	store->census = census_new(dir);
 	g_mutex_init(&store->lock);
 	return store;
 }
@@ -61,6 +63,7 @@ void image_store_free(ImageStore *store)
 {
 	if (!store)
 		return;
+	census_free(store->census);
 	g_mutex_clear(&store->lock);
 	g_free(store->dir);
 	g_free(store->session);
@@ -121,7 +124,7 @@ static bool reserve(ImageStore *store, int folder, uint64_t size)
 		store->measured_at = now;
 	}
 	if (store->used + size > store->cap && now - store->cleaned_at >= MEASURE_EVERY_US) {
-		store_drop_unused(store->dir, true, NULL, NULL);
+		sweep_store(store->census, true, NULL, NULL);
 		store->used = files_disk_size(folder, ".");
 		store->cleaned_at = g_get_monotonic_time();
 	}

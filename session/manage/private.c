@@ -192,8 +192,12 @@ int private_open_part(const char *dir, const char *part, bool make, GError **err
 		private_fail(path, error);
 	if (folder < 0 || !check_owner(folder, path, &status, error))
 		return -1;
-	if (make && status.st_uid == geteuid())
+	if (make && status.st_uid == geteuid()) {
+		/* Someone else's tool, or a copy, may have made it. */
+		if (status.st_mode & S_IRWXO)
+			fchmod(folder, S_IRWXU);
 		admit_sudo_user(folder);
+	}
 	return fd_steal(&folder);
 }
 

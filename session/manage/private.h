@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #define PREFIX_DRAFT ".draft-"
+#define PREFIX_REMOVED ".removed-"
 
 /* Returns a descriptor of DIR/PART, or -1 with errno set too. With `make`, makes both, private, if need be. */
 int private_open_part(const char *dir, const char *part, bool make, GError **error);

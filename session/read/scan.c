@@ -1,5 +1,5 @@
 /* Going through a session's samples. */
-#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "libutil/fd.h"
@@ -12,6 +12,7 @@
 /* A scan of the index checks the sample files too, so that it warns of the damage that other reports would meet: by
  * their checksums until it has read this much, and from there on by their sizes. */
 #define CHECKSUM_BUDGET (16U << 20)
+#define PAGE_BYTES 4096U /* the least that reading a file counts as */
 
 typedef struct {
 	Session *session;
@@ -60,19 +61,20 @@ static void give(Scanner *scanner, const SampleRow *stored)
 
 static bool file_looks_sound(Scanner *scanner, const Pair *pair)
 {
-	g_autofree char *name = snapshot_pair_file(scanner->session->snapshot, pair);
-	auto_fd int fd = snapshot_open(scanner->session->snapshot, name);
+	const Snapshot *snapshot = scanner->session->snapshot;
+	g_autofree char *name = snapshot_pair_file(snapshot, pair);
 	uint64_t size = pair->entries->file_size;
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) < 0 || (uint64_t)status.st_size != size)
-		return false;
-	if (size > scanner->checksum_budget)
-		return true;
-	scanner->checksum_budget -= size;
-
-	g_autoptr(GBytes) bytes = files_read_fd(fd);
-	return blocks_are_whole(bytes);
+	if (size < scanner->checksum_budget) {
+		auto_fd int fd = snapshot_open(snapshot, name);
+		g_autoptr(GBytes) bytes = fd < 0 ? NULL : files_read_fd(fd);
+		scanner->checksum_budget -= MIN(scanner->checksum_budget, MAX(size, PAGE_BYTES));
+		return blocks_are_whole(bytes) && g_bytes_get_size(bytes) == size;
+	}
+	/* While a fold is moving files into place, this one may be the old. */
+	return snapshot->stage >= 0 ||
+	       (fstatat(snapshot->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && (uint64_t)status.st_size == size);
 }
 
 static void give_file(Scanner *scanner, const Pair *pair)

@@ -235,7 +235,7 @@ def test_a_folder_of_another_users_is_refused(thresh):
 
 @needs_root
 def test_the_sudo_user_reads_whatever_the_umask_and_the_mode_of_dir(thresh, faults):
-    thresh.dir.mkdir(mode=0o755)
+    (thresh.dir / "samples").mkdir(mode=0o755, parents=True)
     thresh("record", "-e", EVERY_FAULT, "--", *pinned(faults, 10), env={"SUDO_UID": 65534}, umask=0o077)
     assert touches(thresh.as_user("nobody", same_dir=True), faults) == 10
     assert "sudo" in thresh.as_user("daemon", same_dir=True)("report", status=1).stderr

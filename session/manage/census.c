@@ -1,0 +1,164 @@
+#include "session/manage/census.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "libutil/clock.h"
+#include "libutil/fd.h"
+#include "session/files.h"
+#include "session/folder.h"
+#include "session/format/layout.h"
+#include "session/manage/private.h"
+#include "session/reader.h"
+
+/* Two changes within one tick of the file system's clock get the same time. */
+#define SETTLED_SECONDS 2
+
+typedef struct {
+	CensusEntry entry;
+	ino_t inode;
+	uint64_t changed_ns; /* of its folder; zero if the entry could go stale without that changing */
+} Known;
+
+struct census {
+	char *dir;
+	GHashTable *known; /* by name */
+};
+
+static void known_free(void *data)
+{
+	Known *known = data;
+
+	g_free(known->entry.name);
+	g_clear_error(&known->entry.error);
+	g_ptr_array_unref(known->entry.identities);
+	g_free(known);
+}
+
+static GHashTable *known_table_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, known_free);
+}
+
+Census *census_new(const char *dir)
+{
+	Census *census = g_new0(Census, 1);
+
+	census->dir = g_canonicalize_filename(dir, NULL);
+	census->known = known_table_new();
+	return census;
+}
+
+void census_free(Census *census)
+{
+	if (!census)
+		return;
+	g_hash_table_unref(census->known);
+	g_free(census->dir);
+	g_free(census);
+}
+
+const char *census_dir(const Census *census)
+{
+	return census->dir;
+}
+
+static void describe(CensusEntry *entry, const char *dir, const Session *session)
+{
+	entry->live = session_is_live(session);
+	entry->rotated = session_info(session)->rotated;
+	entry->end_ns = session_times(session).end_ns;
+	entry->size = entry->rotated ? folder_session_size(dir, entry->name) : 0;
+	for (uint32_t id = 0; id < session_image_count(session); id++)
+		if (session_image(session, id)->identity)
+			g_ptr_array_add(entry->identities,
+					g_ref_string_new_intern(session_image(session, id)->identity));
+}
+
+/* NULL for a folder that holds no session. */
+static Known *read_session(const Census *census, int samples, const char *name, const struct stat *status)
+{
+	auto_fd int folder = files_open_folder(samples, name);
+	bool has_journal = folder >= 0 && files_exist(folder, FILE_JOURNAL);
+
+	if (folder < 0 ? errno == ENOENT
+		       : !has_journal && !files_exist(folder, FILE_MANIFEST) && !files_exist(folder, FILE_TABLES))
+		return NULL;
+
+	Known *known = g_new0(Known, 1);
+	g_autofree char *path = g_build_filename(census->dir, FOLDER_SAMPLES, name, NULL);
+	g_autoptr(Session) session = session_open(census->dir, path, &known->entry.error);
+	known->entry.name = g_strdup(name);
+	known->entry.identities = g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
+	known->inode = status->st_ino;
+	if (session)
+		describe(&known->entry, census->dir, session);
+	if (session && !known->entry.live && !has_journal && time(NULL) - status->st_ctime >= SETTLED_SECONDS)
+		known->changed_ns = timespec_ns(status->st_ctim);
+	return known;
+}
+
+static Known *take_known(Census *census, const char *name, const struct stat *status)
+{
+	Known *known = g_hash_table_lookup(census->known, name);
+
+	if (!known || known->inode != status->st_ino || known->changed_ns != timespec_ns(status->st_ctim))
+		return NULL;
+	g_hash_table_steal(census->known, name);
+	return known;
+}
+
+static void update(Census *census, int samples, GStrv names)
+{
+	GHashTable *now = known_table_new();
+
+	for (char **name = names; *name; name++) {
+		struct stat status;
+		if (g_str_has_prefix(*name, PREFIX_REMOVED) ||
+		    fstatat(samples, *name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(status.st_mode))
+			continue;
+
+		Known *known = take_known(census, *name, &status);
+		if (!known)
+			known = read_session(census, samples, *name, &status);
+		if (known)
+			g_hash_table_insert(now, known->entry.name, known);
+	}
+	g_hash_table_unref(census->known);
+	census->known = now;
+}
+
+/* A session that is renamed meanwhile could be missed, so this goes on until the names hold still. */
+static bool update_until_still(Census *census, int samples)
+{
+	g_auto(GStrv) seen = NULL;
+
+	for (;;) {
+		g_auto(GStrv) names = files_list(samples);
+		if (!names || (seen && g_strv_equal((const char *const *)seen, (const char *const *)names)))
+			return names != NULL;
+		update(census, samples, names);
+		g_strfreev(seen);
+		seen = g_steal_pointer(&names);
+	}
+}
+
+GPtrArray *census_take(Census *census, GError **error)
+{
+	auto_fd int samples = private_open_part(census->dir, FOLDER_SAMPLES, false, NULL);
+
+	if (samples < 0 && errno == ENOENT)
+		return g_ptr_array_new();
+	if (samples < 0 || !update_until_still(census, samples)) {
+		private_fail(census->dir, error);
+		return NULL;
+	}
+
+	GPtrArray *entries = g_ptr_array_new();
+	GHashTableIter iterator;
+	g_hash_table_iter_init(&iterator, census->known);
+	for (void *known; g_hash_table_iter_next(&iterator, NULL, &known);)
+		g_ptr_array_add(entries, &((Known *)known)->entry);
+	return entries;
+}
