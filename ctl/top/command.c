@@ -26,7 +26,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
 static const char help[] =
 	"Shows where the last few seconds went, and keeps it up to date. If the daemon is sampling, top reads its\n"
-	"session. Otherwise, or with -e, -a or -p, it samples for itself and keeps nothing.\n"
+	"session. Otherwise, or with -e, -a or -p, it samples for itself and keeps no session.\n"
 	"\n"
 	"Keys:\n" TOP_KEYS_HELP "\n"
 	"A SPEC selects samples as in 'thresh report': cpu:1, comm:nginx, image:libc*, event:NAME and so on.\n"

@@ -125,7 +125,7 @@ static char *cell(const Layout *layout, size_t column, const HistoryRow *row)
 		return g_strdup_printf("%s unreliable", cell_ratio(ratio.value).text);
 	double error = MAX(ratio.high - ratio.value, ratio.value - ratio.low);
 	return g_strdup_printf("%s +-%3.0f%%", cell_ratio(ratio.value).text,
-			       error ? MIN(100 * error / fabs(ratio.value), 999) : 0);
+			       error > 0 ? MIN(100 * error / fabs(ratio.value), 999) : 0);
 }
 
 static char *row_text(const Layout *layout, const HistoryRow *row)

@@ -77,7 +77,7 @@ void overview_add_event(json_object *holder, const char *label, const SessionEve
 		g_string_printf(detail, "one every %" PRIu64 "%s", event->threshold, event->is_time ? " ns" : "");
 	else if (event->frequency)
 		g_string_printf(detail, "%" PRIu64 " a second", event->frequency);
-	if (event->source == SOURCE_HARDWARE && event->programmed)
+	if (event->source == SOURCE_HARDWARE && event->programmed && !g_str_equal(event->programmed, event->name))
 		g_string_append_printf(detail, ", as %s%s", event->programmed, event->nearest ? " (the nearest)" : "");
 	page_set_text(entry, "name", label);
 	page_set_text(entry, "detail", detail->str);
