@@ -9,7 +9,7 @@
 #include "libutil/error.h"
 #include "report/annotate/annotation.h"
 #include "report/annotate/sources.h"
-#include "report/export/output.h"
+#include "report/output.h"
 #include "report/query/select/spec.h"
 #include "report/query/table.h"
 #include "report/views/cells.h"

@@ -3,7 +3,7 @@
 #include "compat/tools.h"
 #include "libutil/cli.h"
 #include "libutil/error.h"
-#include "report/destination.h"
+#include "report/output.h"
 #include "report/views/format.h"
 
 static const char help[] =
@@ -201,7 +201,6 @@ static void print_model(const Call *call, const Model *model, const Model *old, 
 static bool report(const Call *call, Profile *profile, Profile *old, GError **error)
 {
 	g_autoptr(GPtrArray) models = g_ptr_array_new_with_free_func((GDestroyNotify)model_free);
-	const char *path = query_option_last(call->output);
 
 	if (!add_models(call, profile, models, error))
 		return false;
@@ -213,12 +212,12 @@ static bool report(const Call *call, Profile *profile, Profile *old, GError **er
 		reading_print_warnings(old);
 	reading_print_warnings(profile);
 
-	FILE *out = destination_open(path, error);
-	if (!out)
+	g_auto(Output) output = { 0 };
+	if (!output_open(&output, query_option_last(call->output), error))
 		return false;
 	for (unsigned i = 0; i < (old ? 1 : models->len); i++)
-		print_model(call, models->pdata[i], old ? models->pdata[1] : NULL, out);
-	return destination_close(out, path, error);
+		print_model(call, models->pdata[i], old ? models->pdata[1] : NULL, output.stream);
+	return output_commit(&output, error);
 }
 
 static bool run(Call *call, GStrv words, GError **error)

@@ -2,7 +2,7 @@
 #include "libutil/cli.h"
 #include "libutil/error.h"
 #include "report/commands.h"
-#include "report/destination.h"
+#include "report/output.h"
 #include "report/query/parts.h"
 #include "report/timeline/waits.h"
 #include "report/views/view.h"
@@ -280,17 +280,17 @@ static bool print_report(Request *request, Profile *profile, GError **error)
 {
 	const ViewStyle *style = &request->style;
 	g_autoptr(View) view = request->waits ? NULL : view_build(profile, style, error);
-	FILE *out = view || request->waits ? destination_open(request->output, error) : NULL;
+	g_auto(Output) output = { 0 };
 	bool printed = true;
 
-	if (!out)
+	if ((!view && !request->waits) || !output_open(&output, request->output, error))
 		return false;
 	if (view)
-		view_print(view, out);
+		view_print(view, output.stream);
 	else
-		printed = waits_print(profile, style->format, style->limit, out, error);
+		printed = waits_print(profile, style->format, style->limit, output.stream, error);
 	profile_print_warnings(profile);
-	return destination_close(out, request->output, printed ? error : NULL) && printed;
+	return printed && output_commit(&output, error);
 }
 
 static bool run(Request *request, GStrv words, GError **error)

@@ -5,10 +5,10 @@
 #include "libutil/error.h"
 #include "libutil/number.h"
 #include "report/commands.h"
-#include "report/destination.h"
 #include "report/diff/print.h"
 #include "report/diff/runs.h"
 #include "report/export/diff_html.h"
+#include "report/output.h"
 
 static const char help[] =
 	"BEFORE and AFTER are each a session, or a comma list of repeated runs, or the words of a\n"
@@ -133,12 +133,12 @@ static bool write_diff(const Request *request, const Diff *diff, GError **error)
 	for (size_t i = 0; i < runs_count(diff); i++)
 		profile_end_reading(runs_at(diff, i));
 
-	FILE *out = destination_open(path, error);
-	if (!out)
+	g_auto(Output) output = { 0 };
+	if (!output_open(&output, path, error))
 		return false;
-	diff_print(diff, &request->style, out);
-	fflush(out);
-	return destination_close(out, path, error);
+	diff_print(diff, &request->style, output.stream);
+	(void)fflush(output.stream); /* before the gate's message */
+	return output_commit(&output, error);
 }
 
 static bool run(Request *request, GStrv words, GError **error)

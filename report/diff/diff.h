@@ -72,6 +72,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 /* The row of a function of any of the runs, in a diff by image and symbol; or NULL. */
 const DiffRow *diff_find_function(const Diff *diff, size_t measure, const ProfileFunction *function);
 
+/* The index, among one run's events, of a measure that is an event. */
+size_t diff_event_index(const Diff *diff, size_t measure, const Profile *run);
+
 /* The first run before. It has gathered the warnings of all the others, and of the comparison. */
 Profile *diff_first_run(const Diff *diff);
 

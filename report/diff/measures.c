@@ -58,6 +58,11 @@ static size_t find_measure(const Diff *diff, const DiffMeasure *measure, const P
 				 : find_event(run, profile_event(diff_first_run(diff), measure->index));
 }
 
+size_t diff_event_index(const Diff *diff, size_t measure, const Profile *run)
+{
+	return find_measure(diff, &diff->measures[measure], run);
+}
+
 /* Returns a run that lacks it, or NULL. */
 static const Profile *offer(Diff *diff, DiffMeasure measure)
 {

@@ -46,34 +46,25 @@ static double critical_t(unsigned degrees)
 	return high;
 }
 
-/* A single run is taken to be as variable as those of the other side. */
-static double variance_of_mean(const Series *series, const Series *other)
+/* From the spread of all the runs together, or if that is NAN, from its side's own. */
+static double variance_of_mean(const Series *series, double pooled)
 {
-	const Series *repeated = series->runs > 1 ? series : other;
-	double spread = repeated->runs > 1 ? repeated->squares / (repeated->runs - 1) : 0;
+	double own = series->runs > 1 ? series->squares / (series->runs - 1) : 0;
 
-	return fmax(spread, series->sampling / series->runs) / series->runs;
-}
-
-static unsigned degrees_of_freedom(const Series *before, const Series *after, double a, double b)
-{
-	if (before->runs == after->runs || before->runs == 1 || after->runs == 1)
-		return MIN(before->runs + after->runs - 2, MOST_DEGREES);
-
-	/* Welch and Satterthwaite's. */
-	double degrees = (a + b) * (a + b) / (a * a / (before->runs - 1) + b * b / (after->runs - 1));
-	return (unsigned)CLAMP(degrees, 1, MOST_DEGREES);
+	return fmax(isnan(pooled) ? own : pooled, series->sampling / series->runs) / series->runs;
 }
 
 Comparison series_compare(const Series *before, const Series *after)
 {
-	double a = variance_of_mean(before, after), b = variance_of_mean(after, before);
-	double error = sqrt(a + b);
+	unsigned degrees = before->runs + after->runs - 2;
+	double pooled = degrees ? (before->squares + after->squares) / degrees : 0;
+	/* Pooling alone is too bold where the side with fewer runs is the more variable. */
+	double error = sqrt(fmax(variance_of_mean(before, pooled) + variance_of_mean(after, pooled),
+				 variance_of_mean(before, NAN) + variance_of_mean(after, NAN)));
 
 	if (error == 0)
 		return (Comparison){ .p_value = before->mean == after->mean };
-
-	unsigned degrees = degrees_of_freedom(before, after, a, b);
+	degrees = MIN(degrees, MOST_DEGREES);
 	return (Comparison){ student_p_value((after->mean - before->mean) / error, degrees),
 			     critical_t(degrees) * error };
 }

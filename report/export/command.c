@@ -6,7 +6,7 @@
 #include "libutil/error.h"
 #include "report/commands.h"
 #include "report/export/export.h"
-#include "report/export/output.h"
+#include "report/output.h"
 #include "report/timeline/model.h"
 #include "report/timeline/trace.h"
 

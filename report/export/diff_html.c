@@ -8,7 +8,7 @@
 #include "report/export/html/page.h"
 #include "report/export/html/stacks.h"
 #include "report/export/html/values.h"
-#include "report/export/output.h"
+#include "report/output.h"
 
 typedef struct {
 	const Diff *diff;

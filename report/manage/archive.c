@@ -4,8 +4,8 @@
 #include "libutil/cli.h"
 #include "libutil/error.h"
 #include "report/commands.h"
-#include "report/export/output.h"
 #include "report/manage/packing.h"
+#include "report/output.h"
 #include "session/folder.h"
 
 #define SUFFIX ".tar.zst"

@@ -1,4 +1,4 @@
-/* The file that an export goes to. A failure leaves whatever was at the path before. */
+/* The file that a result goes to. A failure leaves whatever was at the path before. */
 #pragma once
 
 #include <glib.h>

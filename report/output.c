@@ -1,6 +1,7 @@
-#include "report/export/output.h"
+#include "report/output.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@ bool output_open(Output *output, const char *path, GError **error)
 {
 	struct stat old = { .st_mode = S_IFREG | 0666 };
 
+	/* So that `report | head` ends quietly, even under a parent that ignores the signal. */
+	(void)signal(SIGPIPE, SIG_DFL);
 	if (!path || g_str_equal(path, "-")) {
 		output->stream = stdout;
 		return true;
