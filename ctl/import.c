@@ -95,11 +95,6 @@ static bool open_input(const char *path, Input *input, GError **error)
 	input->fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (input->fd < 0 || fstat(input->fd, &status) != 0)
 		return fail_errno(error, "cannot open %s", input->origin);
-	if (S_ISDIR(status.st_mode))
-		return fail(error,
-			    "%s is a folder; if 'perf record --threads' or '--kcore' made it, "
-			    "make one file of it with 'perf inject -i FOLDER -o FILE'",
-			    path);
 	if (S_ISCHR(status.st_mode))
 		return fail(error, "%s is a terminal or another device; give a file or a pipe", input->origin);
 
@@ -120,27 +115,27 @@ static bool open_input(const char *path, Input *input, GError **error)
 	return true;
 }
 
-static bool import_perf_data(const Input *input, const char *dir, const char *name, GError **error)
+static bool tell_of(PerfDataSummary *summary)
 {
-	PerfDataSummary summary;
-
-	if (!perf_data_import(input->fd, input->head, input->origin, dir, name, &summary, error))
-		return false;
-	for (char **warning = summary.warnings; *warning; warning++)
+	for (char **warning = summary->warnings; *warning; warning++)
 		cli_warn("%s", *warning);
-	g_strfreev(summary.warnings);
-	cli_note("read %" PRIu64 " samples", summary.samples);
+	g_strfreev(summary->warnings);
+	cli_note("read %" PRIu64 " samples", summary->samples);
 	return true;
 }
 
 static bool import_file(const char *path, const char *dir, const char *name, GError **error)
 {
 	g_auto(Input) input = { .fd = -1 };
+	PerfDataSummary summary;
 
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return perf_data_import_folder(path, dir, name, &summary, error) && tell_of(&summary);
 	if (!open_input(path, &input, error))
 		return false;
 	if (perf_data_detect(input.head, input.head_size))
-		return import_perf_data(&input, dir, name, error);
+		return perf_data_import(input.fd, input.head, input.origin, dir, name, &summary, error) &&
+		       tell_of(&summary);
 	if (archive_recognise(input.head, input.head_size))
 		return archive_unpack(input.fd, input.origin, dir, name, error);
 	if (callgrind_detect(input.head, input.head_size))

@@ -22,9 +22,13 @@ file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(path ${e2e_tests})
   get_filename_component(name ${path} NAME_WE)
   add_pytest(e2e.${name} e2e ${path})
+  # Under `ctest --parallel` they take turns, since many pin work to one CPU or sample the whole machine.
+  set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK machine)
 endforeach()
 
 add_pytest(lab lab ${CMAKE_CURRENT_SOURCE_DIR}/lab)
 add_pytest(install install ${CMAKE_CURRENT_SOURCE_DIR}/install)
+# They build for minutes, so they start first.
+set_tests_properties(lab install PROPERTIES COST 100 TIMEOUT 900)
 
 add_subdirectory(fuzz)

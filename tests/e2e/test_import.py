@@ -37,7 +37,7 @@ def samples_by_perf(thresh):
 @needs_root
 @needs_program("perf")
 class TestWhatPerfRecords:
-    @pytest.mark.parametrize("options", [[], ["-z"]], ids=["plain", "compressed"])
+    @pytest.mark.parametrize("options", [[], ["-z"], ["--threads", "-z"]], ids=["plain", "compressed", "folder"])
     def test_a_file(self, thresh, options):
         program = build("split.c")
         thresh.run([*PERF_RECORD, *CLOCK, *options, "-m", "4", "--", program, 0.4])
@@ -103,6 +103,17 @@ def test_records_are_put_in_time_order_across_a_round(thresh):
                           mapping(PID, START, 4096, "/gone/later", time=20), END_OF_ROUND]
     load(thresh, recording.file())
     assert thresh.report("session:s").shares("image") == {"/gone/program": 50, "/gone/later": 50}
+
+
+def test_the_files_of_a_folder_are_merged_by_time(thresh):
+    """A minute of samples on one CPU, and a mapping that another makes halfway through."""
+    folder = thresh.scratch / "threads"
+    folder.mkdir()
+    (folder / "data").write_bytes(simple(0).file())
+    (folder / "data.0").write_bytes(b"".join(sample(0, PID, START, ms * 10**6) for ms in range(1, 60001)))
+    (folder / "data.1").write_bytes(mapping(PID, START, 4096, "/gone/later", time=30 * 10**9 + 1))
+    assert "warning" not in thresh("import", "threads/").stderr
+    assert thresh.report("session:threads").shares("image") == {"/gone/program": 50, "/gone/later": 50}
 
 
 def test_unknown_records_and_payloads_are_skipped(thresh):

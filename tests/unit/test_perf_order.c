@@ -60,7 +60,7 @@ static void play_rounds(Watch *watch, gboolean marked)
 		if (marked)
 			perf_order_end_round(order);
 	}
-	perf_order_finish(order);
+	perf_order_release_until(order, UINT64_MAX);
 	perf_order_free(order);
 	assert_int_equal(watch->released, watch->added);
 	assert_true(watch->added > 40000);

@@ -6,7 +6,6 @@
 #include "libutil/cursor.h"
 #include "libutil/error.h"
 #include "libutil/fd.h"
-#include "libutil/progress.h"
 
 /* Well above the largest record, whose size has 16 bits. */
 #define WINDOW_SIZE (256 << 10)
@@ -19,14 +18,18 @@ typedef struct {
 } Window;
 
 /* Compressed records are pieces of one zstd stream, so a record inside may span several. */
-typedef struct {
+struct perf_framing {
+	int fd;
+	uint64_t size;
+	uint64_t done;
+	bool ended;
 	Window outer;
 	Window inner;
 	ZSTD_DStream *zstd;
 	bool damaged;
 	PerfRecordFunc on_record;
 	void *data;
-} Framing;
+};
 
 typedef struct {
 	uint32_t type;
@@ -34,12 +37,23 @@ typedef struct {
 	size_t size;
 } Frame;
 
-static void free_framing(Framing *framing)
+PerfFraming *perf_framing_new(int fd, uint64_t size, PerfRecordFunc on_record, void *data)
+{
+	PerfFraming *framing = g_new0(PerfFraming, 1);
+
+	framing->fd = fd;
+	framing->size = size;
+	framing->zstd = ZSTD_createDStream();
+	framing->on_record = on_record;
+	framing->data = data;
+	return framing;
+}
+
+void perf_framing_free(PerfFraming *framing)
 {
 	ZSTD_freeDStream(framing->zstd);
 	g_free(framing);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Framing, free_framing)
 
 static size_t make_room(Window *window)
 {
@@ -62,7 +76,7 @@ static uint64_t payload_size(uint32_t type, Cursor body)
 }
 
 /* False if the window holds no further whole record. */
-static bool next_frame(Framing *framing, Window *window, Frame *frame)
+static bool next_frame(PerfFraming *framing, Window *window, Frame *frame)
 {
 	size_t skipped = MIN(window->to_skip, window->end - window->start);
 	window->start += skipped;
@@ -90,7 +104,7 @@ static ZSTD_inBuffer compressed_part(const Frame *frame)
 	return (ZSTD_inBuffer){ .src = in.at, .size = MIN(size, cursor_left(&in)) };
 }
 
-static bool unpack(Framing *framing, ZSTD_inBuffer in, GError **error)
+static bool unpack(PerfFraming *framing, ZSTD_inBuffer in, GError **error)
 {
 	Window *window = &framing->inner;
 	bool more = true;
@@ -112,7 +126,7 @@ static bool unpack(Framing *framing, ZSTD_inBuffer in, GError **error)
 	return true;
 }
 
-static bool hand_on(Framing *framing, GError **error)
+static bool hand_on(PerfFraming *framing, GError **error)
 {
 	for (Frame frame; next_frame(framing, &framing->outer, &frame);) {
 		bool compressed = frame.type == PERF_TOOL_COMPRESSED || frame.type == PERF_TOOL_COMPRESSED_PADDED;
@@ -123,32 +137,30 @@ static bool hand_on(Framing *framing, GError **error)
 	return true;
 }
 
-bool perf_framing_read(int fd, uint64_t size, PerfRecordFunc on_record, void *data, PerfRecordsEnd *end, GError **error)
+bool perf_framing_step(PerfFraming *framing, GError **error)
 {
-	g_autoptr(Progress) progress = size == UINT64_MAX ? NULL : progress_new("Importing");
-	g_autoptr(Framing) framing = g_new0(Framing, 1);
 	Window *window = &framing->outer;
+	size_t room = make_room(window);
+	ssize_t got = fd_read_all(framing->fd, window->bytes + window->end, MIN(room, framing->size - framing->done));
 
-	framing->zstd = ZSTD_createDStream();
-	framing->on_record = on_record;
-	framing->data = data;
-	for (uint64_t done = 0; !framing->damaged;) {
-		size_t room = make_room(window);
-		ssize_t got = fd_read_all(fd, window->bytes + window->end, MIN(room, size - done));
-		if (got < 0)
-			return fail_errno(error, "cannot read it");
-		if (got == 0)
-			break;
-		window->end += (size_t)got;
-		done += (size_t)got;
-		if (!hand_on(framing, error))
-			return false;
-		progress_update(progress, done, size);
-	}
+	if (got < 0)
+		return fail_errno(error, "cannot read it");
+	window->end += (size_t)got;
+	framing->done += (size_t)got;
+	framing->ended = got == 0;
+	return hand_on(framing, error);
+}
 
+PerfRecordsState perf_framing_state(const PerfFraming *framing)
+{
 	if (framing->damaged)
-		*end = PERF_RECORDS_DAMAGED;
-	else
-		*end = is_drained(window) && is_drained(&framing->inner) ? PERF_RECORDS_WHOLE : PERF_RECORDS_CUT;
-	return true;
+		return PERF_RECORDS_DAMAGED;
+	if (!framing->ended)
+		return PERF_RECORDS_MORE;
+	return is_drained(&framing->outer) && is_drained(&framing->inner) ? PERF_RECORDS_WHOLE : PERF_RECORDS_CUT;
+}
+
+uint64_t perf_framing_bytes_read(const PerfFraming *framing)
+{
+	return framing->done;
 }

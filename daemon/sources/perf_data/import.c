@@ -6,13 +6,17 @@
 #include "daemon/sources/perf_data/format.h"
 #include "daemon/sources/perf_data/framing.h"
 #include "daemon/sources/perf_data/header.h"
-#include "daemon/sources/perf_data/replay.h"
+#include "daemon/sources/perf_data/parts.h"
 #include "libutil/error.h"
+#include "libutil/fd.h"
+#include "libutil/progress.h"
 #include "session/folder.h"
 
 typedef struct {
 	int fd;
 	const char *origin;
+	bool piped;
+	bool is_folder; /* origin is one, and fd is its file "data" */
 	const char *dir;
 	PerfDescription *description;
 	SessionWriter *writer;
@@ -20,15 +24,6 @@ typedef struct {
 	bool has_hardware_trace;
 	GStrvBuilder *warnings;
 } Import;
-
-static void clear_import(Import *import)
-{
-	perf_replay_free(import->replay);
-	session_writer_free(import->writer);
-	perf_description_free(import->description);
-	g_strv_builder_unref(import->warnings);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, clear_import)
 
 static bool has_magic(const void *head, const char *magic)
 {
@@ -81,7 +76,7 @@ static G_GNUC_PRINTF(3, 4) void warn(Import *import, const char *topic, const ch
 	g_strv_builder_add(import->warnings, text);
 }
 
-static void warn_of_end(Import *import, PerfFileState state, PerfRecordsEnd end)
+static void warn_of_end(Import *import, PerfFileState state, PerfRecordsState end)
 {
 	if (state == PERF_FILE_UNFINISHED)
 		warn(import, "import-end", "is cut short, as perf did not finish it: its whole records were read");
@@ -129,15 +124,31 @@ static void add_span(const Import *import, const PerfTally *tally)
 	session_writer_add_span(import->writer, end - length, end);
 }
 
-static bool read_recording(Import *import, bool piped, PerfTally *tally, GError **error)
+static bool read_records(Import *import, uint64_t size, PerfRecordsState *end, GError **error)
+{
+	g_autoptr(PerfFraming) framing = perf_framing_new(import->fd, size, on_record, import);
+	g_autoptr(Progress) progress = import->piped ? NULL : progress_new("Importing");
+
+	while ((*end = perf_framing_state(framing)) == PERF_RECORDS_MORE) {
+		if (!perf_framing_step(framing, error))
+			return false;
+		progress_update(progress, perf_framing_bytes_read(framing), size);
+	}
+	return true;
+}
+
+static bool read_recording(Import *import, PerfTally *tally, GError **error)
 {
 	PerfFile file = { PERF_FILE_WHOLE, UINT64_MAX };
-	PerfRecordsEnd end;
+	PerfRecordsState end;
 
-	if (!piped && !perf_header_read(import->fd, import->description, &file, error))
+	if (!import->piped && !perf_header_read(import->fd, import->description, &file, error))
 		return false;
-	if (!perf_framing_read(import->fd, file.records_size, on_record, import, &end, error) ||
-	    !perf_replay_finish(replay_of(import), tally, error))
+	if (!read_records(import, file.records_size, &end, error))
+		return false;
+	if (import->is_folder && !perf_parts_read(import->origin, replay_of(import), on_record, import, &end, error))
+		return false;
+	if (!perf_replay_finish(replay_of(import), tally, error))
 		return false;
 	if (tally->events == 0)
 		return fail(error, "it describes no sampled event; give what 'perf record' wrote");
@@ -146,22 +157,18 @@ static bool read_recording(Import *import, bool piped, PerfTally *tally, GError 
 	return true;
 }
 
-static bool write_session(int fd, bool piped, const char *origin, const char *dir, const char *name,
-			  PerfDataSummary *summary, GError **error)
+static bool write_session(Import *import, const char *name, PerfTally *tally, GError **error)
 {
-	g_auto(Import) import = { fd, origin, dir, perf_description_new(), .warnings = g_strv_builder_new() };
-	PerfTally tally;
-
-	import.writer = session_writer_open(dir, name, &(SessionInfo){ .imported_from = origin }, error);
-	if (!import.writer || !read_recording(&import, piped, &tally, error))
+	import->writer =
+		session_writer_open(import->dir, name, &(SessionInfo){ .imported_from = import->origin }, error);
+	if (!import->writer || !read_recording(import, tally, error))
 		return false;
 
-	SessionInfo info = perf_description_info(import.description);
-	info.imported_from = origin;
-	session_writer_set_info(import.writer, &info);
-	add_span(&import, &tally);
-	*summary = (PerfDataSummary){ tally.samples, g_strv_builder_end(import.warnings) };
-	return session_writer_fold(import.writer, error);
+	SessionInfo info = perf_description_info(import->description);
+	info.imported_from = import->origin;
+	session_writer_set_info(import->writer, &info);
+	add_span(import, tally);
+	return session_writer_fold(import->writer, error);
 }
 
 static bool check_magic(const void *head, GError **error)
@@ -173,18 +180,45 @@ static bool check_magic(const void *head, GError **error)
 	return true;
 }
 
+static bool run(Import *import, const void *head, const char *name, PerfDataSummary *summary, GError **error)
+{
+	g_autoptr(PerfDescription) description = perf_description_new();
+	g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
+	g_autofree char *draft = folder_draft_name();
+	PerfTally tally = { 0 };
+
+	import->piped = perf_data_is_piped(head, PERF_DATA_HEAD_SIZE);
+	import->description = description;
+	import->warnings = warnings;
+	bool written = check_magic(head, error) && write_session(import, draft, &tally, error);
+	perf_replay_free(import->replay);
+	session_writer_free(import->writer);
+
+	if (written && folder_rename(import->dir, draft, name, error)) {
+		*summary = (PerfDataSummary){ tally.samples, g_strv_builder_end(warnings) };
+		return true;
+	}
+	folder_remove(import->dir, draft, NULL);
+	g_prefix_error(error, "cannot import %s: ", import->origin);
+	return false;
+}
+
 bool perf_data_import(int fd, const void *head, const char *origin, const char *dir, const char *name,
 		      PerfDataSummary *summary, GError **error)
 {
-	g_autofree char *draft = folder_draft_name();
-	bool piped = perf_data_is_piped(head, PERF_DATA_HEAD_SIZE);
+	*summary = (PerfDataSummary){ 0 };
+	return run(&(Import){ .fd = fd, .origin = origin, .dir = dir }, head, name, summary, error);
+}
+
+bool perf_data_import_folder(const char *folder, const char *dir, const char *name, PerfDataSummary *summary,
+			     GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, "data", NULL);
+	auto_fd int fd = fd_open_regular(path);
+	uint8_t head[PERF_DATA_HEAD_SIZE];
 
 	*summary = (PerfDataSummary){ 0 };
-	if (check_magic(head, error) && write_session(fd, piped, origin, dir, draft, summary, error) &&
-	    folder_rename(dir, draft, name, error))
-		return true;
-	g_clear_pointer(&summary->warnings, g_strfreev);
-	folder_remove(dir, draft, NULL);
-	g_prefix_error(error, "cannot import %s: ", origin);
-	return false;
+	if (fd < 0 || fd_read_all(fd, head, sizeof(head)) != sizeof(head) || !perf_data_detect(head, sizeof(head)))
+		return fail(error, "%s is a folder with no readable recording of perf's in it; give a file", folder);
+	return run(&(Import){ .fd = fd, .origin = folder, .is_folder = true, .dir = dir }, head, name, summary, error);
 }

@@ -22,3 +22,7 @@ typedef struct {
  * from fd into `head`. `origin` is the file's name, for messages. Damage past the header is only a warning. */
 bool perf_data_import(int fd, const void *head, const char *origin, const char *dir, const char *name,
 		      PerfDataSummary *summary, GError **error);
+
+/* The same for the folder that `perf record --threads` or `--kcore` writes. */
+bool perf_data_import_folder(const char *folder, const char *dir, const char *name, PerfDataSummary *summary,
+			     GError **error);

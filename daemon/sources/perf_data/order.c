@@ -91,12 +91,12 @@ void perf_order_add(PerfOrder *order, uint64_t time, const void *record, size_t 
 
 void perf_order_end_round(PerfOrder *order)
 {
-	order->limit = LIMIT_WITH_ROUNDS;
-	release_oldest(order, order->newest_of_last_round, SIZE_MAX);
+	perf_order_release_until(order, order->newest_of_last_round);
 	order->newest_of_last_round = order->newest;
 }
 
-void perf_order_finish(PerfOrder *order)
+void perf_order_release_until(PerfOrder *order, uint64_t time)
 {
-	release_oldest(order, UINT64_MAX, 0);
+	order->limit = LIMIT_WITH_ROUNDS;
+	release_oldest(order, time, SIZE_MAX);
 }

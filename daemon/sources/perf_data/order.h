@@ -21,4 +21,6 @@ void perf_order_free(PerfOrder *order);
 void perf_order_add(PerfOrder *order, uint64_t time, const void *record, size_t size);
 
 void perf_order_end_round(PerfOrder *order);
-void perf_order_finish(PerfOrder *order);
+
+/* For a caller that knows that nothing so old will follow. */
+void perf_order_release_until(PerfOrder *order, uint64_t time);

@@ -8,7 +8,7 @@
 
 enum {
 	RECORDS_BETWEEN_FLUSHES = 1 << 20,
-	/* Processes are remembered at least so long after their end, for records that perf wrote out of order. */
+	/* How far out of order perf may write a record, beyond what its rounds allow for. */
 	GRACE_NS = 1000000000,
 };
 
@@ -21,6 +21,8 @@ struct perf_replay {
 	bool has_events;
 	unsigned declared_build_ids;
 	uint64_t position;
+	uint64_t last_time;
+	uint64_t released;
 	uint64_t settled;
 	PerfTally tally;
 };
@@ -108,9 +110,9 @@ static void play_sample(PerfReplay *replay, const PerfCounter *counter, Record *
 
 static void settle_before(PerfReplay *replay, uint64_t time)
 {
-	if (time && time < replay->settled) {
-		replay->tally.late++;
-	} else if (time - replay->settled > 2ULL * GRACE_NS && time) {
+	if (time < replay->settled) {
+		replay->tally.late += time != 0;
+	} else if (time - replay->settled > 2ULL * GRACE_NS) {
 		replay->settled = time - GRACE_NS;
 		pipeline_settle(replay->pipeline, replay->settled);
 	}
@@ -187,6 +189,7 @@ bool perf_replay_add(PerfReplay *replay, const void *record, size_t size, GError
 		   decoded.type == RECORD_UNTHROTTLE) {
 		perf_losses_add(replay->losses, counter, &decoded, cursor_over(record, size));
 	} else if (replay->timed && decoded.time) {
+		replay->last_time = decoded.time;
 		perf_order_add(replay->order, decoded.time, record, size);
 	} else {
 		decoded.time = replay->timed ? 0 : replay->position;
@@ -200,9 +203,23 @@ void perf_replay_end_round(PerfReplay *replay)
 	perf_order_end_round(replay->order);
 }
 
+uint64_t perf_replay_last_time(const PerfReplay *replay)
+{
+	return replay->last_time;
+}
+
+void perf_replay_reach(PerfReplay *replay, uint64_t time)
+{
+	/* The first call always releases, if nothing, so that the order stops guessing by size. */
+	if (replay->released && time < replay->released + 2ULL * GRACE_NS)
+		return;
+	replay->released = time > GRACE_NS ? time - GRACE_NS : 1;
+	perf_order_release_until(replay->order, replay->released);
+}
+
 bool perf_replay_finish(PerfReplay *replay, PerfTally *tally, GError **error)
 {
-	perf_order_finish(replay->order);
+	perf_order_release_until(replay->order, UINT64_MAX);
 	add_events(replay);
 	if (replay->tally.events > 0)
 		replay->tally.lost_records = perf_losses_hand_over(replay->losses, replay->pipeline);

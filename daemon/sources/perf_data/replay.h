@@ -27,5 +27,10 @@ void perf_replay_free(PerfReplay *replay);
 bool perf_replay_add(PerfReplay *replay, const void *record, size_t size, GError **error);
 void perf_replay_end_round(PerfReplay *replay);
 
+/* For a recording in several files, which mark no rounds: the time of the last record taken that had one, and a
+ * promise that every file has been read up to `time`. */
+uint64_t perf_replay_last_time(const PerfReplay *replay);
+void perf_replay_reach(PerfReplay *replay, uint64_t time);
+
 /* Plays what is left and hands everything to the writer. */
 bool perf_replay_finish(PerfReplay *replay, PerfTally *tally, GError **error);
