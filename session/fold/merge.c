@@ -2,6 +2,13 @@
 
 #include "session/format/layout.h"
 
+#define OFFSET_BITS 48
+
+typedef struct {
+	uint64_t order; /* as much of the row's key as settles most comparisons, at hand */
+	SampleDecoder *decoder;
+} Source;
+
 typedef struct {
 	PairFile *file;
 	const ThreadFolding *folding;
@@ -9,19 +16,28 @@ typedef struct {
 	GArray *index;
 	guint first_entry;
 
-	SampleDecoder **heap; /* the decoders that have a row, with the lowest first */
+	Source *heap; /* the decoders that have a row, with the lowest first */
 	size_t heap_size;
 
 	/* Rows that differ only in their thread and had theirs folded: they come last, and are out of order. */
 	GArray *folded;
+	bool folds_threads;
 } Merger;
 
-static bool is_before(const SampleDecoder *a, const SampleDecoder *b)
+static Source source_of(SampleDecoder *decoder)
 {
-	const SampleKey *x = &a->row.key, *y = &b->row.key;
+	const SampleKey *key = &decoder->row.key;
 
-	if (x->event != y->event)
-		return x->event < y->event;
+	return (Source){ (uint64_t)key->event << OFFSET_BITS | MIN(key->offset, (UINT64_C(1) << OFFSET_BITS) - 1),
+			 decoder };
+}
+
+static inline bool is_before(Source a, Source b)
+{
+	const SampleKey *x = &a.decoder->row.key, *y = &b.decoder->row.key;
+
+	if (a.order != b.order)
+		return a.order < b.order;
 	if (x->offset != y->offset)
 		return x->offset < y->offset;
 	return x->stack != y->stack ? x->stack < y->stack : x->thread < y->thread;
@@ -29,8 +45,8 @@ static bool is_before(const SampleDecoder *a, const SampleDecoder *b)
 
 static void sift_down(Merger *merger, size_t at)
 {
-	SampleDecoder **heap = merger->heap;
-	SampleDecoder *moving = heap[at];
+	Source *heap = merger->heap;
+	Source moving = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < merger->heap_size; at = child) {
 		child += child + 1 < merger->heap_size && is_before(heap[child + 1], heap[child]);
@@ -82,7 +98,8 @@ static void take_row(Merger *merger, SampleRow row)
 		release_folded(merger);
 		last = NULL;
 	}
-	row.key.thread = thread_folding_apply(merger->folding, row.key.thread);
+	if (merger->folds_threads)
+		row.key.thread = thread_folding_apply(merger->folding, row.key.thread);
 	if (!(row.key.thread & FOLDED_THREAD))
 		sample_encoder_add(merger->encoder, &row);
 	else if (last && last->key.thread == row.key.thread)
@@ -96,10 +113,11 @@ static void drain(Merger *merger)
 	for (size_t at = merger->heap_size / 2; at-- > 0;)
 		sift_down(merger, at);
 	while (merger->heap_size) {
-		SampleDecoder *lowest = merger->heap[0];
+		SampleDecoder *lowest = merger->heap[0].decoder;
 		take_row(merger, lowest->row);
-		if (!(lowest == &merger->file->decoder ? pair_file_next(merger->file) : sample_decoder_next(lowest)))
-			merger->heap[0] = merger->heap[--merger->heap_size];
+		bool more =
+			lowest == &merger->file->decoder ? pair_file_next(merger->file) : sample_decoder_next(lowest);
+		merger->heap[0] = more ? source_of(lowest) : merger->heap[--merger->heap_size];
 		sift_down(merger, 0);
 	}
 	release_folded(merger);
@@ -109,16 +127,18 @@ void merge_pair(PairFile *file, const ThreadFolding *folding, SampleEncoder *enc
 {
 	const Pair *pair = file->pair;
 	g_autofree SampleDecoder *chunks = g_new0(SampleDecoder, pair->chunk_count);
-	g_autofree SampleDecoder **heap = g_new(SampleDecoder *, pair->chunk_count + 1);
+	g_autofree Source *heap = g_new(Source, pair->chunk_count + 1);
 	g_autoptr(GArray) folded = g_array_new(false, false, sizeof(SampleRow));
-	Merger merger = { file, folding, encoder, index, index->len, heap, 0, folded };
+	Merger merger = { file,  folding,    encoder,
+			  index, index->len, heap,
+			  0,     folded,     g_hash_table_size(folding->targets) > 0 };
 
 	if (pair_file_next(file))
-		heap[merger.heap_size++] = &file->decoder;
+		heap[merger.heap_size++] = source_of(&file->decoder);
 	for (size_t i = 0; i < pair->chunk_count; i++) {
 		sample_decoder_start(&chunks[i], pair->chunks[i].payload);
 		if (sample_decoder_next(&chunks[i]))
-			heap[merger.heap_size++] = &chunks[i];
+			heap[merger.heap_size++] = source_of(&chunks[i]);
 	}
 	drain(&merger);
 	for (size_t i = 0; i < pair->chunk_count; i++) {

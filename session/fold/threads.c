@@ -21,19 +21,21 @@ typedef struct {
 	GHashTable *entries;   /* the folded StoredThreads, by key */
 } Planner;
 
+static void add_samples(void *tables, uint32_t id, uint64_t samples)
+{
+	StoredThread *thread = tables_thread(tables, id);
+
+	if (thread)
+		thread->samples += samples;
+}
+
 static void count_journal(Snapshot *snapshot)
 {
 	g_auto(SampleDecoder) decoder = { 0 };
-	StoredThread *thread = NULL;
 
 	for (guint i = 0; i < snapshot->sample_chunks->len; i++) {
 		sample_decoder_start(&decoder, g_array_index(snapshot->sample_chunks, Chunk, i).payload);
-		while (sample_decoder_next(&decoder)) {
-			if (!thread || thread->id != decoder.row.key.thread)
-				thread = tables_thread(snapshot->tables, decoder.row.key.thread);
-			if (thread)
-				thread->samples += decoder.row.sums.samples;
-		}
+		sample_decoder_weigh_threads(&decoder, add_samples, snapshot->tables);
 	}
 }
 

@@ -2,7 +2,7 @@
 
 #include "session/format/block.h"
 #include "session/format/layout.h"
-#include "session/format/samples.h"
+#include "session/format/sums.h"
 
 enum {
 	COLUMN_IMAGE,

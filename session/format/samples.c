@@ -1,7 +1,5 @@
 #include "session/format/samples.h"
 
-#include <math.h>
-
 #include "session/format/block.h"
 #include "session/format/layout.h"
 
@@ -29,38 +27,6 @@ struct sample_encoder {
 	uint64_t period;
 	uint16_t thread_hints[THREAD_HINTS]; /* where a thread may be in the block's list; a miss lists it again */
 };
-
-static double squares_if_even(const SampleSums *sums)
-{
-	return sums->samples ? (double)sums->period * (double)sums->period / (double)sums->samples : 0;
-}
-
-void sums_put(Column columns[static SUMS_COLUMNS], const SampleSums *sums, uint64_t period)
-{
-	double even = squares_if_even(sums);
-	uint64_t bits;
-
-	memcpy(&bits, &sums->period_squares, sizeof(bits));
-	column_put(&columns[0], sums->samples - 1);
-	column_put(&columns[1], zigzag(sums->period - sums->samples * period));
-	/* Reversed, because the double of a whole number ends in zeros. */
-	column_put(&columns[2], fabs(sums->period_squares - even) <= even * 1e-9 ? 0 : GUINT64_SWAP_LE_BE(bits) + 1);
-}
-
-SampleSums sums_get(Cursor columns[static SUMS_COLUMNS], uint64_t period)
-{
-	SampleSums sums = { .samples = column_get(&columns[0]) + 1 };
-	sums.period = sums.samples * period + unzigzag(column_get(&columns[1]));
-
-	uint64_t stored = column_get(&columns[2]);
-	if (stored) {
-		uint64_t bits = GUINT64_SWAP_LE_BE(stored - 1);
-		memcpy(&sums.period_squares, &bits, sizeof(bits));
-	}
-	if (!stored || !isfinite(sums.period_squares) || sums.period_squares < 0)
-		sums.period_squares = squares_if_even(&sums);
-	return sums;
-}
 
 SampleEncoder *sample_encoder_new(GByteArray *out, ColumnPacking packing)
 {
@@ -196,6 +162,20 @@ static uint32_t listed_thread(Cursor *list, uint64_t index)
 	else if (list->end)
 		list->failed = true;
 	return GUINT32_FROM_LE(stored);
+}
+
+void sample_decoder_weigh_threads(SampleDecoder *decoder, ThreadWeightFn add, void *data)
+{
+	Cursor *columns = decoder->columns.column;
+	size_t listed = MAX(cursor_left(&columns[COLUMN_THREAD_LIST]) / sizeof(uint32_t), 1);
+	g_autofree uint64_t *samples = g_new0(uint64_t, listed);
+
+	for (; decoder->left; decoder->left--) {
+		uint64_t index = column_get(&columns[COLUMN_THREAD]);
+		samples[index < listed ? index : 0] += sums_get_samples(&columns[COLUMN_SUMS]);
+	}
+	for (size_t index = 0; index < listed; index++)
+		add(data, listed_thread(&columns[COLUMN_THREAD_LIST], index), samples[index]);
 }
 
 bool sample_decoder_next(SampleDecoder *decoder)

@@ -1,20 +1,7 @@
 /* BLOCK_SAMPLES: rows of one image, CPU and event, in the journal and in sample files alike. */
 #pragma once
 
-#include "session/format/columns.h"
-#include "session/model.h"
-
-static inline void sums_add(SampleSums *sums, const SampleSums *more)
-{
-	sums->samples += more->samples;
-	sums->period += more->period;
-	sums->period_squares += more->period_squares;
-}
-
-/* Sums as three columns that are all zeros where the period is always `period` and there is one sample. */
-#define SUMS_COLUMNS 3
-void sums_put(Column columns[static SUMS_COLUMNS], const SampleSums *sums, uint64_t period);
-SampleSums sums_get(Cursor columns[static SUMS_COLUMNS], uint64_t period);
+#include "session/format/sums.h"
 
 typedef struct sample_encoder SampleEncoder;
 
@@ -47,3 +34,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SampleDecoder, sample_decoder_clear)
 /* The payload's bytes must stay while its rows are read. */
 void sample_decoder_start(SampleDecoder *decoder, Cursor payload);
 bool sample_decoder_next(SampleDecoder *decoder);
+
+/* In place of reading a block's rows, and much faster: gives only the samples of each of its threads. */
+typedef void (*ThreadWeightFn)(void *data, uint32_t thread, uint64_t samples);
+void sample_decoder_weigh_threads(SampleDecoder *decoder, ThreadWeightFn add, void *data);
