@@ -16,8 +16,5 @@ char *expiry_rotated_name(const char *dir, uint64_t start_ns);
  * that has SessionInfo.rotated, still has its rotated name and did not come from an archive is touched. */
 bool expiry_apply(Census *census, uint64_t keep_ns, uint64_t max_bytes, GError **error);
 
-/* The same with a census of its own. */
-bool expiry_run(const char *dir, uint64_t keep_ns, uint64_t max_bytes, GError **error);
-
 /* Drops the kept images that no session refers to, and adds their size to *freed unless that is NULL. */
 bool expiry_clean_store(const char *dir, uint64_t *freed, GError **error);

@@ -93,13 +93,6 @@ bool expiry_apply(Census *census, uint64_t keep_ns, uint64_t max_bytes, GError *
 	return !removed || sweep_store(census, false, NULL, error);
 }
 
-bool expiry_run(const char *dir, uint64_t keep_ns, uint64_t max_bytes, GError **error)
-{
-	g_autoptr(Census) census = census_new(dir);
-
-	return expiry_apply(census, keep_ns, max_bytes, error);
-}
-
 bool expiry_clean_store(const char *dir, uint64_t *freed, GError **error)
 {
 	g_autoptr(Census) census = census_new(dir);

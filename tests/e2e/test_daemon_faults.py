@@ -97,6 +97,21 @@ def test_samples_and_losses_add_up_when_a_ring_overflows(thresh, faults):
     assert event["samples"] + event["lost"] == pytest.approx(151000, rel=0.01)
 
 
+def test_a_clocks_losses_are_counted_only_when_its_ring_overflows(thresh):
+    program = build("split.c")
+    thresh("record", "-q", "-e", "cpu-clock:50021", "--ring-size=2M", program, 0.3)
+    assert thresh.report()["events"][0]["lost"] == 0
+
+    script = f"echo; read go; {program} 0.3; echo"
+    recorder = thresh.start("record", "-q", "-e", "cpu-clock:50021", "--ring-size=8K", "sh", "-c", script, stdin=-1)
+    recorder.stdout.readline()
+    with suspended(recorder.pid):
+        print(file=recorder.stdin, flush=True)
+        recorder.stdout.readline()
+    assert recorder.wait(30) == 0
+    assert thresh.report()["events"][0]["lost"] > 4000
+
+
 def test_mappings_recover_after_the_side_band_overflows(thresh, scratch):
     crew = build("crew.c", to=scratch / "crew")
     pid = thresh.json("ctl", "--event", "page-faults:100", "--start", "--status")["pid"]

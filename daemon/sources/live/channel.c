@@ -12,6 +12,7 @@
 
 enum {
 	MOST_SHRINKING = 12,
+	LARGEST_SAMPLE = 2048, /* but for its stack copy */
 };
 
 struct channel {
@@ -31,6 +32,7 @@ struct channel {
 	uint64_t last_time; /* of the last record delivered */
 	uint64_t lost_in_records;
 	uint64_t lost_told;
+	bool was_full;
 	ChannelReading reading;
 	bool dead;
 };
@@ -313,12 +315,25 @@ void channel_deliver(Channel *channel, const uint8_t *bytes, size_t size)
 {
 	struct perf_event_header header;
 
+	channel->was_full |=
+		size + LARGEST_SAMPLE + channel->counters[0].attr.sample_stack_user > ring_capacity(channel->ring);
 	for (; size >= sizeof(header); bytes += header.size, size -= header.size) {
 		memcpy(&header, bytes, sizeof(header));
 		if (header.size < sizeof(header) || header.size > size)
 			return;
 		deliver_record(channel, bytes, header.size);
 	}
+}
+
+/* At periods of tens of microseconds, some kernels add to a clock's count of lost samples while its ring has room, and
+ * write no record of it. No reader could have had those samples: they show as unsampled, in the counter's total. */
+static bool reading_tells_of_losses(const Channel *channel)
+{
+	const struct perf_event_attr *attr = &channel->counters[0].attr;
+	bool is_clock = attr->type == PERF_TYPE_SOFTWARE &&
+			(attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+
+	return !is_clock || channel->was_full;
 }
 
 ChannelReading channel_read(Channel *channel)
@@ -344,7 +359,8 @@ ChannelReading channel_read(Channel *channel)
 			sum.running_ns += values.reading.running_ns;
 		}
 	}
-	tell_losses(channel, lost, clock_ns(CLOCK_MONOTONIC));
+	if (reading_tells_of_losses(channel))
+		tell_losses(channel, lost, clock_ns(CLOCK_MONOTONIC));
 	channel->dead = channel->cpu_wide && sum.enabled_ns > 0 && sum.enabled_ns == channel->reading.enabled_ns;
 	channel->reading = sum;
 	return sum;

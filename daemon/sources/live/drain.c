@@ -17,8 +17,7 @@
 /* Side-band records wait a little, so that one wake-up serves many; not long, since the pipeline opens files while
  * their process lives. */
 #define SIDE_BAND_DELAY_NS (10 * NS_PER_MS)
-#define FRUGAL_DELAY_NS (200 * NS_PER_MS)
-#define FRUGAL_BURST 50
+#define PROMPT_BURST 50
 #define DRAINING_NICENESS (-15)
 #define LARGEST_SIDE_BAND_RECORD (PATH_MAX + 256)
 
@@ -203,13 +202,14 @@ static Waking sleep_until(const Shard *shard, uint64_t deadline, bool watch_side
 	return fds[2].revents && !fds[1].revents ? WOKEN_BY_SIDE_BAND : WOKEN_TO_TAKE;
 }
 
-/* A frugal drain earns one prompt round a second, and saves up a burst of them. */
+/* Where processes start all the time, prompt rounds would be most of the recorder's cost. So it earns one a second,
+ * and saves up a burst of them. */
 static uint64_t side_band_delay(const Drain *drain, uint64_t *spent_until)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
-	if (drain->options.frugal && *spent_until > now + FRUGAL_BURST * NS_PER_SECOND)
-		return FRUGAL_DELAY_NS;
+	if (*spent_until > now + PROMPT_BURST * NS_PER_SECOND)
+		return drain->options.patience_ns;
 	*spent_until = MAX(*spent_until, now) + NS_PER_SECOND;
 	return SIDE_BAND_DELAY_NS;
 }

@@ -31,7 +31,7 @@ typedef struct drain Drain;
 typedef struct {
 	size_t queue_bytes;
 	unsigned threads;
-	bool frugal; /* side-band records wait longer while they keep coming for seconds */
+	uint64_t patience_ns; /* how long side-band records may wait while they keep coming */
 } DrainOptions;
 
 Drain *drain_new(const DrainOptions *options, GError **error);

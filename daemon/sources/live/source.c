@@ -68,7 +68,7 @@ static bool add_drain(LiveSource *source, GError **error)
 	const DrainOptions draining = {
 		.queue_bytes = CLAMP(8 * sample_ring_bytes(options) * cpu_count(), 16 * MIB, 128 * MIB),
 		.threads = options->drain_threads ?: (unsigned)(cpu_count() - 1) / CPUS_A_DRAIN_THREAD + 1,
-		.frugal = options->frugal,
+		.patience_ns = (options->frugal ? 200 : 100) * NS_PER_MS,
 	};
 	struct epoll_event readable = { .events = EPOLLIN };
 
