@@ -92,15 +92,15 @@ static const ProfileFunction *nameless_function(Profile *profile, ImageEntry *en
 	return entry->nameless;
 }
 
-const ProfileFunction *function_at(Profile *profile, const ProfileImage *image, uint64_t offset)
+static const ProfileFunction *resolve(Profile *profile, ImageEntry *entry, uint64_t offset)
 {
-	ImageEntry *entry = image_at(profile, image->id);
+	const ProfileImage *image = &entry->public;
 	Resolver *resolver = profile_resolver(profile, image);
 	Function found;
 
 	if (!resolver || !resolver_function(resolver, offset, &found))
 		return nameless_function(profile, entry, resolver);
-	if (entry->last_function && entry->last_start == found.start)
+	if (entry->last_function && entry->last_function->name && entry->last_start == found.start)
 		return entry->last_function;
 	if (!entry->functions)
 		entry->functions = g_hash_table_new(NULL, NULL);
@@ -116,8 +116,17 @@ const ProfileFunction *function_at(Profile *profile, const ProfileImage *image, 
 		g_hash_table_insert(entry->functions, GSIZE_TO_POINTER(found.start), (void *)function);
 	}
 	entry->last_start = found.start;
-	entry->last_function = function;
 	return function;
+}
+
+const ProfileFunction *function_at(Profile *profile, const ProfileImage *image, uint64_t offset)
+{
+	ImageEntry *entry = image_at(profile, image->id);
+
+	if (!entry->last_function || entry->last_offset != offset)
+		entry->last_function = resolve(profile, entry, offset);
+	entry->last_offset = offset;
+	return entry->last_function;
 }
 
 const char *function_short_name(Profile *profile, const ProfileFunction *function)

@@ -31,6 +31,7 @@ typedef struct {
 	const ProfileFunction *nameless;
 	const ProfileFunction *last_function; /* samples come in order of offset */
 	uint64_t last_start;
+	uint64_t last_offset;
 	GHashTable *locations[LOCATE_INLINES + 1]; /* by offset */
 } ImageEntry;
 

@@ -139,6 +139,24 @@ static bool add_arcs(Grouping *grouping, GError **error)
 	return true;
 }
 
+static void mark_outsiders(Grouping *grouping)
+{
+	Table *table = &grouping->public;
+	g_autofree bool *sampled = g_new0(bool, table->profile->images->len);
+
+	for (unsigned i = 0; i < grouping->entries->len; i++) {
+		const Row *row = grouping->entries->pdata[i];
+		if (row->key.image && table_weight(table, row->self) > 0)
+			sampled[row->key.image->id] = true;
+	}
+	for (unsigned i = 0; i < grouping->entries->len; i++) {
+		Row *row = grouping->entries->pdata[i];
+		row->outside = (row->key.image && !sampled[row->key.image->id]) ||
+			       (row->key.function && !filters_pass_function(table->profile, row->key.function));
+		row->outside = row->outside && table_weight(table, row->self) == 0;
+	}
+}
+
 Table *table_build(Profile *profile, const KeyList *keys, TableKind kind, GError **error)
 {
 	bool inclusive = kind == TABLE_INCLUSIVE && (profile_has_stacks(profile) || profile_has_arcs(profile));
@@ -147,6 +165,8 @@ Table *table_build(Profile *profile, const KeyList *keys, TableKind kind, GError
 
 	if (!fill(grouping, 0, error) || (inclusive && profile_has_arcs(profile) && !add_arcs(grouping, error)))
 		return NULL;
+	if (inclusive && filters_leave_out(profile))
+		mark_outsiders(grouping);
 	labels_assign(grouping);
 	table->row_count = grouping->entries->len;
 	table->rows = g_memdup2(grouping->entries->pdata, table->row_count * sizeof(Row *));

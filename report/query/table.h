@@ -62,6 +62,7 @@ typedef struct {
 	SampleSums *inclusive;    /* likewise, with all that it calls and recursion counted once; or NULL */
 	uint64_t calls;           /* how often it was called, where the table is inclusive and simulated */
 	bool in_cycle; /* it is in a simulated recursion through other rows, so `inclusive` is an upper bound */
+	bool outside;  /* it is only a caller, which the filters on images and symbols would leave out */
 } Row;
 
 typedef struct {

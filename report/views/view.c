@@ -40,11 +40,16 @@ static void choose_rows(View *view)
 	const Table *table = view->table;
 
 	view->shown = g_ptr_array_new();
-	for (size_t i = 0; i < table->row_count && (!view->style.limit || view->shown->len < view->style.limit); i++) {
+	for (size_t i = 0; i < table->row_count; i++) {
 		Row *row = table->rows[i];
-		if (view_passes(view, row->self, table->totals) ||
-		    (row->inclusive && view_passes(view, row->inclusive, table->inclusive_totals)))
+		bool passes = view_passes(view, row->self, table->totals) ||
+			      (row->inclusive && view_passes(view, row->inclusive, table->inclusive_totals));
+		if (row->outside)
+			continue;
+		if (passes && (!view->style.limit || view->shown->len < view->style.limit))
 			g_ptr_array_add(view->shown, row);
+		else
+			view->hidden++;
 	}
 }
 

@@ -47,6 +47,7 @@ typedef struct {
 	ViewStyle style;
 	Table *table;
 	GPtrArray *shown;      /* the Rows that pass the threshold and the limit */
+	size_t hidden;         /* how many do not */
 	Table *by_cpu;         /* the table's keys and the CPU */
 	Table *by_address;     /* the table's keys and the address */
 	GHashTable *addresses; /* for each Row, those of by_address in it, in ascending order */

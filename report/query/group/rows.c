@@ -53,6 +53,7 @@ Grouping *grouping_new(Profile *profile, const KeyList *keys, bool inclusive)
 	grouping->detail = grouping->locates ? profile_detail(profile, mask.file != NULL) : LOCATE_FUNCTION;
 	grouping->entries = g_ptr_array_new_with_free_func(g_free);
 	grouping->index = g_hash_table_new(hash_key, keys_equal);
+	grouping->by_function = g_ptr_array_new();
 	grouping->by_location = g_ptr_array_new();
 	grouping->namesakes = g_hash_table_new(NULL, NULL);
 	grouping->frames = g_ptr_array_new();
@@ -66,6 +67,7 @@ void table_free(Table *table)
 		g_ptr_array_unref(grouping->frames);
 		g_hash_table_unref(grouping->namesakes);
 		g_ptr_array_unref(grouping->by_location);
+		g_ptr_array_unref(grouping->by_function);
 		g_hash_table_unref(grouping->index);
 		g_ptr_array_unref(grouping->entries);
 		g_free(table->totals);
@@ -107,7 +109,7 @@ Row *table_find(const Table *table, const RowKey *key)
 	return g_hash_table_lookup(grouping->index, &own);
 }
 
-RowEntry *grouping_row(Grouping *grouping, const RowKey *key)
+static RowEntry *grouping_row(Grouping *grouping, const RowKey *key)
 {
 	RowKey own = reduce(grouping, key);
 
@@ -155,24 +157,38 @@ static RowKey sample_key(const Grouping *grouping, const ProfileSample *sample, 
 	return key;
 }
 
-RowEntry *grouping_row_of(Grouping *grouping, const ProfileSample *sample, const ProfileFunction *function)
+/* Where a row depends on the place alone, the id of a function or location leads straight to it. Else NULL. */
+static RowEntry **shortcut(const Grouping *grouping, GPtrArray *known, uint32_t id)
 {
-	RowKey key = sample_key(grouping, sample, sample->image, function);
+	const RowKey *mask = &grouping->mask;
 
-	return grouping_row(grouping, &key);
+	if (mask->cpu || mask->node || mask->host || mask->cgroup || mask->program)
+		return NULL;
+	if (id >= known->len)
+		g_ptr_array_set_size(known, (int)(id + id / 2 + 1));
+	return (RowEntry **)&known->pdata[id];
 }
 
-static bool depends_on_place_alone(const RowKey *mask)
+RowEntry *grouping_row_of(Grouping *grouping, const ProfileSample *sample, const ProfileFunction *function)
 {
-	return !mask->cpu && !mask->node && !mask->host && !mask->cgroup && !mask->program;
+	RowEntry **known = function ? shortcut(grouping, grouping->by_function, function->id) : NULL;
+
+	if (known && *known)
+		return *known;
+
+	RowKey key = sample_key(grouping, sample, sample->image, function);
+	RowEntry *entry = grouping_row(grouping, &key);
+	if (known)
+		*known = entry;
+	return entry;
 }
 
 RowEntry *grouping_row_at(Grouping *grouping, const ProfileSample *sample, const Location *location)
 {
-	GPtrArray *known = grouping->by_location;
+	RowEntry **known = shortcut(grouping, grouping->by_location, location->id);
 
-	if (location->id < known->len && known->pdata[location->id])
-		return known->pdata[location->id];
+	if (known && *known)
+		return *known;
 
 	RowKey key = sample_key(grouping, sample, location->image, location->function);
 	key.file = location->file;
@@ -182,11 +198,8 @@ RowEntry *grouping_row_at(Grouping *grouping, const ProfileSample *sample, const
 
 	RowEntry *entry = grouping_row(grouping, &key);
 	entry->sampled_image = location->image;
-	if (depends_on_place_alone(&grouping->mask)) {
-		if (location->id >= known->len)
-			g_ptr_array_set_size(known, (int)(location->id + location->id / 2 + 1));
-		known->pdata[location->id] = entry;
-	}
+	if (known)
+		*known = entry;
 	return entry;
 }
 

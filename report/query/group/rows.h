@@ -20,7 +20,8 @@ typedef struct grouping {
 	GPtrArray *entries;
 	GHashTable *index;
 	RowEntry *last;
-	GPtrArray *by_location; /* the row that each Location had last */
+	GPtrArray *by_function; /* rows, by id */
+	GPtrArray *by_location;
 	GHashTable *namesakes;  /* without an image key: the first function of each name */
 	GPtrArray *frames;      /* room for one stack */
 	struct grouping *whole; /* the same with no filter, where arcs lead out of the selection */
@@ -34,7 +35,6 @@ int keys_compare(const Row *a, const Row *b, Key key);
 Grouping *grouping_new(Profile *profile, const KeyList *keys, bool inclusive);
 
 /* Each makes the row if need be. The location stands in for the sample's own place. */
-RowEntry *grouping_row(Grouping *grouping, const RowKey *key);
 RowEntry *grouping_row_of(Grouping *grouping, const ProfileSample *sample, const ProfileFunction *function);
 RowEntry *grouping_row_at(Grouping *grouping, const ProfileSample *sample, const Location *location);
 

@@ -88,6 +88,8 @@ static int width_of(const char *text)
 {
 	int width = 0;
 
+	for (; *text > 0 && *text < 0x7f; text++)
+		width++;
 	for (; *text; text = g_utf8_next_char(text)) {
 		gunichar c = g_utf8_get_char(text);
 		width += c < 0x80 ? 1 : g_unichar_iswide(c) + !g_unichar_iszerowidth(c);

@@ -21,7 +21,7 @@ static void print_image_footer(const Table *table, FILE *out)
 static void print_footer(const View *view, FILE *out)
 {
 	const Quality *quality = view->quality;
-	size_t hidden = view->tree ? 0 : view->table->row_count - view->shown->len;
+	size_t hidden = view->tree ? 0 : view->hidden;
 
 	if (hidden)
 		fprintf(out, "(%zu more %s)\n", hidden, hidden == 1 ? "row" : "rows");
