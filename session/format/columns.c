@@ -38,8 +38,10 @@ static bool is_all_zeros(const Column *column)
 /* In noise, a short match costs more than the bytes that it stands for: only the entropy coder helps. */
 static void tune(ZSTD_CCtx *compressor, ColumnPacking packing)
 {
+	static const int levels[] = { [PACK_NOISE] = 1, [PACK_REPEATS] = 3, [PACK_THOROUGH] = 9 };
+
 	ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
-	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, packing == PACK_NOISE ? 1 : 3);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, levels[packing]);
 	if (packing == PACK_NOISE) {
 		ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, 7);
 		ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, 6);

@@ -11,9 +11,10 @@
 #define COLUMN_MAX_SIZE (16U << 20)
 
 typedef enum {
-	PACK_NONE,    /* for the journal, which must cost little */
-	PACK_NOISE,   /* values that are skewed but seldom repeat in runs, such as distances between samples */
-	PACK_REPEATS, /* text, and values that repeat in runs */
+	PACK_NONE,     /* for the journal, which must cost little */
+	PACK_NOISE,    /* values that are skewed but seldom repeat in runs, such as distances between samples */
+	PACK_REPEATS,  /* text, and values that repeat in runs */
+	PACK_THOROUGH, /* the same, where there is time to look harder */
 } ColumnPacking;
 
 typedef struct {
