@@ -88,8 +88,8 @@ def bench_timeline(thresh: Thresh) -> Iterator[Figure]:
 
 
 def bench_waits(thresh: Thresh) -> Iterator[Figure]:
-    """report --waits on the timeline of a ping-pong of 500,000 messages."""
-    thresh("record", "--quiet", "--timeline", "--", *pinned(build("pingpong.c"), 500_000, 10_000))
+    """report --waits on the timeline of a ping-pong of 700,000 messages."""
+    thresh("record", "--quiet", "--timeline", "--", *pinned(build("pingpong.c"), 700_000, 10_000))
     yield Figure("scheduler events in the timeline", scheduler_events(thresh), at_least=1_000_000)
     seconds = medians(lambda: cost(thresh, [thresh.program, "report", "--waits"]).wall)[0]
     yield Figure("report --waits", seconds, "s", at_most=1)

@@ -118,8 +118,10 @@ static void on_settle(void *data, uint64_t time)
 	glance_at_waiters(recorder);
 }
 
-static void close_chunk(TimelineRecorder *recorder, uint64_t time)
+static void close_chunk(TimelineRecorder *recorder)
 {
+	uint64_t time = recorder->settled;
+
 	for (unsigned i = 0; i < recorder->feeds->len; i++) {
 		TraceFeed *feed = recorder->feeds->pdata[i];
 		if (feed->before_flush)
@@ -135,7 +137,7 @@ static bool on_flush(void *data, GError **error)
 	TimelineRecorder *recorder = data;
 
 	if (recorder->recording)
-		close_chunk(recorder, recorder->settled);
+		close_chunk(recorder);
 	return timeline_writer_flush(recorder->writer, !recorder->recording, error);
 }
 
@@ -301,6 +303,6 @@ void timeline_recorder_stop(TimelineRecorder *recorder)
 {
 	if (!recorder || !recorder->recording)
 		return;
-	close_chunk(recorder, clock_ns(CLOCK_MONOTONIC));
+	close_chunk(recorder);
 	recorder->recording = false;
 }

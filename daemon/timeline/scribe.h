@@ -16,8 +16,8 @@ void scribe_free(Scribe *scribe);
 /* Begins a stretch of recording, in a writer that stays the caller's. Nothing is assumed of any thread's state. */
 void scribe_begin(Scribe *scribe, TimelineWriter *writer, uint64_t time);
 
-/* For queue_drain(). */
-void scribe_take(void *scribe, Sighting *sighting);
+/* For queue_drain(), with the scribe as its data. */
+void scribe_take(void *data, Sighting *sighting);
 
 /* Closes the open chunk at that time. */
 void scribe_cut(Scribe *scribe, uint64_t time);

@@ -130,7 +130,8 @@ def test_the_trace_has_tracks_reasons_and_arrows(module_thresh, report, truth):
         assert point["tid"] == truth[thread].tid and around["name"] == "running"
 
     on_cpus = [event for track in slices.values() for event in track if event["cat"] == "cpu"]
-    assert sum(event["dur"] for event in on_cpus) * 1000 == pytest.approx(sum(t["running_ns"] for t in report["threads"]))
+    running_ns = sum(thread["running_ns"] for thread in report["threads"])
+    assert sum(event["dur"] for event in on_cpus) * 1000 == pytest.approx(running_ns)
     assert any(event["cat"] == "interrupt" for event in events) and any(event["cat"] == "sample" for event in events)
 
 
@@ -176,3 +177,15 @@ def test_wakers_are_right_inside_a_pid_namespace(thresh):
                 build("waits.c"), 0.2])
     report = waits(thresh)
     assert report.longest("waiter")["waker_tid"] == report.thread("holder")["tid"]
+
+
+def test_a_waker_outside_the_command_is_named_and_its_stack_is_not_copied(thresh):
+    os.mkfifo(thresh.cwd / "fifo")
+    outsider = thresh.spawn(["sh", "-c", "exec >fifo; sleep 0.4; echo; sleep 60"])
+    thresh("record", "-q", "--timeline", "-g", "--", "head", "-n1", "fifo")
+    report = waits(thresh)
+    row = next(row for row in report.rows("head", "pipe") if row["wait_ns"] > 0.3e9)
+    assert (row["waker"], row["waker_tid"]) == ("sh", outsider.pid)
+    assert "main" not in row["waker_stack"] and not any("libc" in name for name in row["waker_stack"])
+    assert [thread["thread"] for thread in report["threads"]] == ["head"]
+    assert any(chain["text"].endswith("which was not recorded") for chain in report["chains"])

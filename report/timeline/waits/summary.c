@@ -5,10 +5,10 @@
 #define CHAINS_SHOWN 5
 
 typedef struct {
+	const void *waker; /* the thread; or for children, which may be thousands, their name */
 	uint32_t site;
 	uint32_t reason;
 	uint32_t woken;
-	uint32_t waker;
 	uint32_t row; /* not part of the key */
 } RowKey;
 
@@ -24,7 +24,7 @@ static guint row_key_hash(const void *data)
 {
 	const RowKey *key = data;
 
-	return ((key->site * 31 + key->waker) * 31 + key->reason) * 31 + key->woken;
+	return ((key->site * 31 + g_direct_hash(key->waker)) * 31 + key->reason) * 31 + key->woken;
 }
 
 static gboolean row_key_equal(const void *a, const void *b)
@@ -55,7 +55,10 @@ static void add_wait(WaitSummary *summary, Grouping *grouping, const TimelineThr
 	if (span->state == SPAN_BLOCKED) {
 		key.site = first_site_alike(grouping, span->site);
 		key.woken = span->woken;
-		key.waker = span->waker;
+	}
+	if (span->woken == WAKER_THREAD) {
+		const TimelineThread *waker = timeline_thread(grouping->timeline, span->waker);
+		key.waker = span->reason == REASON_CHILD ? (const void *)waker->name : waker;
 	}
 
 	const RowKey *known = g_hash_table_lookup(grouping->rows, &key);
@@ -68,6 +71,7 @@ static void add_wait(WaitSummary *summary, Grouping *grouping, const TimelineThr
 	WaitRow *row = &g_array_index(summary->rows, WaitRow, known ? known->row : key.row);
 	row->total_ns += length_of(span);
 	row->count++;
+	row->several_wakers |= span->waker != row->longest->waker;
 	if (length_of(span) > length_of(row->longest))
 		row->longest = span;
 }

@@ -18,6 +18,7 @@ typedef struct {
 	const Timeline *timeline;
 	const TimelineThread *thread;
 	bool thread_ran;
+	bool several_wakers; /* children of one name share a row */
 	uint32_t site;
 	uint64_t total_ns;
 	uint64_t count;

@@ -131,6 +131,7 @@ static void print_row(FILE *out, const WaitRow *row)
 	if (longest->woken == WAKER_THREAD) {
 		fputs(", woken by ", out);
 		print_thread(out, timeline_thread(row->timeline, longest->waker));
+		fputs(row->several_wakers ? " and others of that name" : "", out);
 	} else if (longest->woken != WAKER_UNKNOWN) {
 		fputs(longest->woken == WAKER_TIMER ? ", woken by a timer" : ", woken by an interrupt", out);
 	}
