@@ -119,7 +119,7 @@ static void *run_feeder(void *data)
 		if (fds[0].revents)
 			return NULL;
 
-		g_autoptr(GMutexLocker) locker = take_turn(collector);
+		G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = take_turn(collector);
 		if (live_source_feed(collector->source))
 			flush(collector, NULL, NULL);
 	}
@@ -255,7 +255,7 @@ void collector_free(Collector *collector)
 
 bool collector_dump(Collector *collector, GError **error)
 {
-	g_autoptr(GMutexLocker) locker = take_turn(collector);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = take_turn(collector);
 
 	live_source_catch_up(collector->source);
 	return flush(collector, session_writer_sync, error);
@@ -312,7 +312,7 @@ static void mark_rotated(Collector *collector, bool rotated)
 
 bool collector_save(Collector *collector, const char *name, bool rotated, GError **error)
 {
-	g_autoptr(GMutexLocker) locker = take_turn(collector);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = take_turn(collector);
 
 	live_source_catch_up(collector->source);
 	mark_rotated(collector, rotated);
@@ -332,7 +332,7 @@ static gboolean list_note(void *topic G_GNUC_UNUSED, void *text, void *notes)
 
 CollectorStatus collector_status(Collector *collector)
 {
-	g_autoptr(GMutexLocker) locker = take_turn(collector);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = take_turn(collector);
 	const GPtrArray *events = collector->options.events;
 	CollectorStatus status = {
 		.cpus = live_source_cpu_count(collector->source),

@@ -41,7 +41,7 @@ struct rotation {
 static void record_outcome(Rotation *rotation, Step step, const GError *error)
 {
 	static const char *const steps[] = { "rotating failed", "--on-rotate failed", "removing old sessions failed" };
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&rotation->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&rotation->lock);
 
 	g_clear_pointer(&rotation->failures[step], g_free);
 	if (!error)
@@ -165,7 +165,7 @@ void rotation_reap(Rotation *rotation)
 
 void rotation_add_warnings(Rotation *rotation, json_object *array)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&rotation->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&rotation->lock);
 
 	for (size_t i = 0; i < STEP_COUNT; i++)
 		if (rotation->failures[i])

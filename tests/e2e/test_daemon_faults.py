@@ -232,7 +232,10 @@ def test_status_tells_of_a_full_disk_and_writing_resumes(thresh, faults, small_d
     ctl("--dump")
     small_disk("sh", "-c", f"cat /dev/zero > {thresh.dir}/ballast", status=1)
     # The journal's last page has some room left.
-    runs = next(run for run in range(1, 200) if thresh.run(pinned(faults, 10)) and ctl("--dump", status=None).returncode)
+    for runs in range(1, 200):
+        thresh.run(pinned(faults, 10))
+        if ctl("--dump", status=None).returncode != 0:
+            break
 
     assert "No space left" in json.loads(ctl("--status", "--format=json").stdout)["write_error"]
     assert "not written" in ctl("--stop", status=1).stderr

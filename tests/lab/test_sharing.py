@@ -17,7 +17,8 @@ def test_multiplexed_events_are_scaled_and_said_to_be(thresh, session):
 
 def test_events_that_fit_are_not_scaled(thresh):
     report = thresh.report("session:fitting")
-    assert report.count(1, image="retire") == report.samples(1, image="retire") * 1000003 == pytest.approx(8e8, rel=0.02)
+    cycles = report.count(1, image="retire")
+    assert cycles == report.samples(1, image="retire") * 1000003 == pytest.approx(8e8, rel=0.02)
 
 
 @pytest.mark.parametrize("session", ["arrived", "arrived-ctl"])

@@ -134,7 +134,7 @@ static uint64_t settled_time(const Drain *drain)
 static SideBandFlow take_round(Shard *shard, bool tick, bool whatever_the_bound)
 {
 	Drain *drain = shard->drain;
-	g_autoptr(GMutexLocker) taking = g_mutex_locker_new(&shard->taking);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) taking = g_mutex_locker_new(&shard->taking);
 	size_t queued = whatever_the_bound ? 0 : __atomic_load_n(&drain->queued_bytes, __ATOMIC_RELAXED);
 	bool samples_fit = queued < drain->options.queue_bytes;
 	uint64_t began = clock_ns(CLOCK_MONOTONIC);

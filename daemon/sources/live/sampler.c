@@ -16,12 +16,13 @@ typedef struct counter {
 	Sampler *sampler;
 	Channel *channel;
 	int cpu;
-	const struct counter *leader;
+	struct counter *leader;
 
 	Pace pace;
 	uint64_t throttled_at; /* zero while it runs */
 	uint64_t throttles;    /* these two are in doubt until its pace shows that it was too fast */
 	uint64_t throttled_ns;
+	bool excused; /* a member of its group was too fast, which explains them */
 	uint64_t resumed_at;
 	bool revived;      /* since it was last throttled */
 	uint64_t dozed_ns; /* throttled without having been too fast, in all */
@@ -252,19 +253,21 @@ static bool raise_threshold(Sampler *sampler, uint64_t threshold)
  * throttles a whole group, and tells only the leader. */
 static uint64_t judge_throttles(Sampler *sampler, Counter *counter)
 {
-	const Counter *told = counter->throttles == 0 && counter->leader ? counter->leader : counter;
+	Counter *told = counter->throttles == 0 && counter->leader ? counter->leader : counter;
 
 	if (told->throttles == 0)
 		return 0;
 
 	uint64_t sound = pace_sound_threshold(&counter->pace, sampler->threshold, sampler->max_rate);
-	if (sound == 0)
-		return 0;
-
-	counter->increment.throttles += told->throttles;
-	counter->increment.throttled_ns += told->throttled_ns;
-	counter->throttles = counter->throttled_ns = 0;
-	counter->pace = (Pace){ 0 };
+	if (sound > 0) {
+		counter->increment.throttles += told->throttles;
+		counter->increment.throttled_ns += told->throttled_ns;
+		counter->pace = (Pace){ 0 };
+		told->excused = true;
+	}
+	if (counter->excused || sound > 0)
+		counter->throttles = counter->throttled_ns = 0;
+	counter->excused = false;
 	return sound;
 }
 
