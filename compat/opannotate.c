@@ -106,6 +106,8 @@ static void print_preamble(const Job *job, FILE *out)
 		fputs(" * ", out);
 		header_print_counted(&profile_event(profile, i)->event, out);
 	}
+	if (profile_is_simulated(profile))
+		fputs(" * Simulated, user mode only\n", out);
 	fputs(" */\n", out);
 }
 
@@ -123,7 +125,7 @@ static void print_file(const Job *job, ListingLine *const *lines, size_t count, 
 
 static bool write_file(const Job *job, ListingLine *const *lines, size_t count, GError **error)
 {
-	const char *source = source_files_get(annotator_sources(job->annotator), lines[0]->file)->path;
+	const char *source = source_files_get(annotator_sources(job->annotator), lines[0]->file, NULL)->path;
 	if (!source)
 		return true;
 

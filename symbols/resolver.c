@@ -5,9 +5,9 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/functions.h"
 #include "symbols/elf/relocations.h"
+#include "symbols/listed.h"
 #include "symbols/locate/locator.h"
 #include "symbols/locate/places.h"
-#include "symbols/name_list.h"
 
 struct resolver {
 	SymbolSearch *search;
@@ -17,8 +17,7 @@ struct resolver {
 
 	/* Each of these is loaded once, when first needed, and may turn out NULL or zero. */
 	bool tried_list;
-	NameList *list;
-	GHashTable *runs; /* for a list with lines: an entry's index to the Function that it is part of */
+	ListedCode *list;
 	uint64_t kernel_base;
 	bool tried_functions;
 	FunctionTable *functions;
@@ -56,7 +55,6 @@ Resolver *resolver_new(SymbolSearch *search, const ImageDescription *image)
 
 	resolver->search = search;
 	resolver->owned = g_ptr_array_new_with_free_func(g_free);
-	resolver->runs = g_hash_table_new(NULL, NULL);
 	copy_description(resolver, image);
 	resolver->locator = locator_new(search, &resolver->image);
 	return resolver;
@@ -68,19 +66,18 @@ void resolver_free(Resolver *resolver)
 		return;
 	debug_info_free(resolver->debug_info);
 	function_table_free(resolver->functions);
-	g_hash_table_unref(resolver->runs);
-	name_list_free(resolver->list);
+	listed_code_free(resolver->list);
 	locator_free(resolver->locator);
 	g_ptr_array_unref(resolver->owned);
 	g_free(resolver);
 }
 
-static NameList *list_of(Resolver *resolver)
+static ListedCode *list_of(Resolver *resolver)
 {
 	g_autoptr(GError) error = NULL;
 
 	if (!resolver->tried_list && resolver->image.kept_names) {
-		resolver->list = name_list_load(resolver->image.kept_names, &error);
+		resolver->list = listed_code_load(resolver->image.kept_names, &error);
 		if (error)
 			search_warn(resolver->search, "%s", error->message);
 	}
@@ -174,51 +171,15 @@ static FunctionTable *functions_of(Resolver *resolver)
 	return resolver->functions;
 }
 
-static bool continues(const NameEntry *before, const NameEntry *after)
-{
-	return before->start + before->size == after->start && (before->file || after->file) &&
-	       strcmp(before->name, after->name) == 0;
-}
-
-/* In a list with source lines, a function is a run of entries. */
-static const Function *listed_function(Resolver *resolver, size_t index)
-{
-	Function *function = g_hash_table_lookup(resolver->runs, GSIZE_TO_POINTER(index));
-	if (function)
-		return function;
-
-	NameEntry first = name_list_at(resolver->list, index);
-	NameEntry last = first;
-	size_t begin = index;
-	size_t end = index + 1;
-	for (NameEntry other; begin > 0 && (other = name_list_at(resolver->list, begin - 1), continues(&other, &first));
-	     begin--)
-		first = other;
-	for (NameEntry other; end < name_list_size(resolver->list) &&
-			      (other = name_list_at(resolver->list, end), continues(&last, &other));
-	     end++)
-		last = other;
-
-	function = own(resolver, g_new0(Function, 1));
-	function->name = first.name;
-	function->start = first.start;
-	function->size = last.start + last.size - first.start;
-	function->address = resolver_address(resolver, first.start);
-	for (size_t i = begin; i < end; i++)
-		g_hash_table_insert(resolver->runs, GSIZE_TO_POINTER(i), function);
-	return function;
-}
-
 bool resolver_function(Resolver *resolver, uint64_t offset, Function *function)
 {
 	LinkedFunction linked;
 	uint64_t address;
-	size_t index;
 	bool found = functions_of(resolver) && to_address(resolver, offset, &address) &&
 		     function_table_find(resolver->functions, address, &linked);
 
-	if ((!found || linked.unnamed) && list_of(resolver) && name_list_index(resolver->list, offset, &index)) {
-		*function = *listed_function(resolver, index);
+	if ((!found || linked.unnamed) && list_of(resolver) && listed_code_function(resolver->list, offset, function)) {
+		function->address = resolver_address(resolver, function->start);
 		return true;
 	}
 	if (found) {
@@ -304,11 +265,8 @@ static DebugInfo *debug_info_of(Resolver *resolver)
 
 const char *resolver_lines_problem(Resolver *resolver)
 {
-	if (debug_info_of(resolver))
+	if (debug_info_of(resolver) || (list_of(resolver) && listed_code_has_lines(resolver->list)))
 		return NULL;
-	for (size_t i = 0; list_of(resolver) && i < name_list_size(resolver->list); i++)
-		if (name_list_at(resolver->list, i).file)
-			return NULL;
 	return resolver->lines_problem;
 }
 
@@ -323,14 +281,10 @@ bool resolver_line(Resolver *resolver, uint64_t offset, SourceLine *source)
 {
 	uint64_t address;
 	Unit *unit = unit_at(resolver, offset, &address);
-	NameEntry entry;
 
 	if (unit)
 		return unit_line(unit, address, source);
-	if (!list_of(resolver) || !name_list_find(resolver->list, offset, &entry) || !entry.file)
-		return false;
-	*source = (SourceLine){ entry.file, entry.line };
-	return true;
+	return list_of(resolver) && listed_code_line(resolver->list, offset, source);
 }
 
 size_t resolver_inline_frames(Resolver *resolver, uint64_t offset, InlineFrame frames[INLINE_FRAMES_MAX])
@@ -370,25 +324,6 @@ bool resolver_code(Resolver *resolver, uint64_t offset, uint64_t size, MachineCo
 	return true;
 }
 
-/* False where the module's instruction at that address has no relocation, so that its bytes are final. */
-static bool relocated_target(const ElfFile *file, uint64_t address, size_t length, ElfSymbol *target)
-{
-	ElfSection section;
-
-	if (!elf_file_code_section(file, address, &section))
-		return false;
-	for (Relocation entry = relocations_of_section(file->elf, section.scn); relocation_next(&entry);) {
-		uint64_t place = section.header.sh_addr + entry.offset - address;
-		if (place >= length)
-			continue;
-		*target = relocation_symbol(&entry);
-		/* x86 counts from the end of the instruction, and the addend makes up for that. */
-		target->address += (uint64_t)entry.addend + (place ? length - place : 0);
-		return true;
-	}
-	return false;
-}
-
 bool resolver_branch_target(Resolver *resolver, uint64_t offset, size_t length, uint64_t address, Function *function,
 			    uint64_t *target_offset)
 {
@@ -399,7 +334,7 @@ bool resolver_branch_target(Resolver *resolver, uint64_t offset, size_t length, 
 	if (!file || !to_address(resolver, offset, &site))
 		return false;
 	address += site - resolver_address(resolver, offset);
-	if (resolver->image.kind == CODE_MODULE && relocated_target(file, site, length, &symbol)) {
+	if (resolver->image.kind == CODE_MODULE && relocation_branch_target(file, site, length, &symbol)) {
 		if (symbol.entry.st_shndx == SHN_UNDEF) {
 			*function = (Function){ .name = symbol.name };
 			*target_offset = 0;
@@ -408,6 +343,11 @@ bool resolver_branch_target(Resolver *resolver, uint64_t offset, size_t length, 
 		address = symbol.address;
 	}
 	return to_offset(resolver, address, target_offset) && resolver_function(resolver, *target_offset, function);
+}
+
+char *resolver_fetch_source(Resolver *resolver, const char *path)
+{
+	return locator_fetch_source(resolver->locator, path);
 }
 
 ResolverFiles resolver_files(Resolver *resolver)

@@ -79,7 +79,7 @@ bool resolver_function(Resolver *resolver, uint64_t offset, Function *function);
  * The offset itself where that is not known. */
 uint64_t resolver_address(Resolver *resolver, uint64_t offset);
 
-/* The innermost source line, as addr2line gives it. */
+/* The innermost source line, as addr2line gives it. Line zero is a compiler's mark for code that has none. */
 bool resolver_line(Resolver *resolver, uint64_t offset, SourceLine *source);
 
 #define INLINE_FRAMES_MAX 64
@@ -105,6 +105,9 @@ bool resolver_code(Resolver *resolver, uint64_t offset, uint64_t size, MachineCo
  * function->size is zero for one outside the image. */
 bool resolver_branch_target(Resolver *resolver, uint64_t offset, size_t length, uint64_t address, Function *function,
 			    uint64_t *target_offset);
+
+/* Where debuginfod put the source file with that recorded path; NULL unless DEBUGINFOD_URLS is set and has it. */
+char *resolver_fetch_source(Resolver *resolver, const char *path);
 
 /* The files in use, for an archive. Each is NULL where there is none. */
 typedef struct {

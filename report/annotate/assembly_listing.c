@@ -85,7 +85,7 @@ static ListingLine *source_line_of(const Walk *walk, const Location *location)
 
 	source_files_check(sources, location->file, walk->image);
 	return line_new(LINE_SOURCE, location->file, location->line,
-			source_file_line(source_files_get(sources, location->file), location->line));
+			source_file_line(source_files_get(sources, location->file, walk->image), location->line));
 }
 
 static void interleave_source(const Walk *walk, Listing *listing)

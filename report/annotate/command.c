@@ -8,6 +8,7 @@
 
 #define DEFAULT_THRESHOLD 5
 #define CONTEXT_MAX 1000000
+#define COMFORTABLE_EVENT_COUNT 4
 
 static const char help[] = "Shows each event's samples, and their ratios, beside the source lines or instructions of a "
 			   "function: its source\n"
@@ -156,6 +157,8 @@ static bool print(const Request *request, Annotator *annotator, const GPtrArray 
 		annotation_print_json(annotator, sections, stdout);
 	else if (sections)
 		annotation_print_text(annotator, sections, stdout);
+	if (sections && !request->json && profile_event_count(annotator_profile(annotator)) > COMFORTABLE_EVENT_COUNT)
+		cli_note("for a narrower listing, choose events with event:NAME,NAME");
 	return sections != NULL;
 }
 

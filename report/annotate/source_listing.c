@@ -123,7 +123,7 @@ static GPtrArray *take_lines(FileLines *file, const SourceFile *source)
 static void append_file(const Gathering *gathering, FileLines *file, Listing *listing)
 {
 	SourceFiles *sources = annotator_sources(gathering->annotator);
-	const SourceFile *source = source_files_get(sources, file->heading->file);
+	const SourceFile *source = source_files_get(sources, file->heading->file, file->image);
 	GPtrArray *lines = take_lines(file, source);
 
 	source_files_check(sources, file->heading->file, file->image);
@@ -198,7 +198,7 @@ bool listing_has_source(Annotator *annotator, const SampledFunction *function)
 	for (size_t i = 0; i < function->sites->len; i++)
 		for (const Location *at = locate(annotator, function, function->sites->pdata[i]); at;
 		     at = at->inlined_at)
-			if (has_line(at) && source_files_get(annotator_sources(annotator), at->file)->path)
+			if (has_line(at) && source_files_get(annotator_sources(annotator), at->file, at->image)->path)
 				return true;
 	return false;
 }

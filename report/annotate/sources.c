@@ -149,7 +149,16 @@ static bool find(const SourceFiles *files, SourceFile *file, const char *recorde
 	       try_tails(files, file, recorded) || try_in_place(files, file, recorded);
 }
 
-const SourceFile *source_files_get(SourceFiles *files, const char *recorded)
+static void fetch(const SourceFiles *files, SourceFile *file, const char *recorded, const ProfileImage *image)
+{
+	Resolver *resolver = image ? profile_resolver(files->profile, image) : NULL;
+	g_autofree char *fetched = resolver ? resolver_fetch_source(resolver, recorded) : NULL;
+
+	if (fetched && try_path(file, "", fetched))
+		file->modified = 0; /* it is the one that was compiled, whenever it was fetched */
+}
+
+const SourceFile *source_files_get(SourceFiles *files, const char *recorded, const ProfileImage *image)
 {
 	SourceFile *file = g_hash_table_lookup(files->files, recorded);
 
@@ -157,7 +166,8 @@ const SourceFile *source_files_get(SourceFiles *files, const char *recorded)
 		file = g_new0(SourceFile, 1);
 		file->lines = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(files->files, g_strdup(recorded), file);
-		find(files, file, recorded);
+		if (!find(files, file, recorded))
+			fetch(files, file, recorded, image);
 	}
 	return file;
 }
@@ -175,7 +185,7 @@ static void warn_missing(SourceFiles *files, const SourceFile *file, const char 
 
 void source_files_check(SourceFiles *files, const char *recorded, const ProfileImage *image)
 {
-	const SourceFile *file = source_files_get(files, recorded);
+	const SourceFile *file = source_files_get(files, recorded, image);
 	Resolver *resolver = profile_resolver(files->profile, image);
 	ResolverFiles built = resolver ? resolver_files(resolver) : (ResolverFiles){ 0 };
 	const char *binary = built.elf ? built.elf : built.debug;

@@ -17,8 +17,9 @@ SourceFiles *source_files_new(Profile *profile, const char *const *search_dirs, 
 /* Accepts NULL. */
 void source_files_free(SourceFiles *files);
 
-/* The file that the image's debug information calls `recorded`. Never NULL, and never warns. */
-const SourceFile *source_files_get(SourceFiles *files, const char *recorded);
+/* The file that the image's debug information calls `recorded`. Never NULL, and does not warn.
+ * image may be NULL for a file that was asked for before. */
+const SourceFile *source_files_get(SourceFiles *files, const char *recorded, const ProfileImage *image);
 
 /* Tells the profile if the file is missing, or is newer than the image and so may not be what was compiled. */
 void source_files_check(SourceFiles *files, const char *recorded, const ProfileImage *image);

@@ -142,12 +142,25 @@ static int widest_place(const Listing *listing)
 	return width;
 }
 
-static void print_heading(const Printer *printer, const SampledFunction *sampled)
+/* In full where a short name would be that of a neighbour too. */
+static const char *distinct_label(Profile *profile, const GPtrArray *neighbours, const ProfileFunction *function)
+{
+	const char *label = function_label(profile, function);
+
+	for (size_t i = 0; i < neighbours->len && function->name && label != function->name; i++) {
+		const ProfileFunction *other = ((const SampledFunction *)neighbours->pdata[i])->function;
+		if (other != function && strcmp(function_label(profile, other), label) == 0)
+			return function->name;
+	}
+	return label;
+}
+
+static void print_heading(const Printer *printer, const GPtrArray *neighbours, const SampledFunction *sampled)
 {
 	const ProfileFunction *function = sampled->function;
 	g_autofree char *sums = describe_sums(printer, sampled->sums);
 
-	print_line(printer->out, "%s%s in %s: %s", function_label(printer->profile, function),
+	print_line(printer->out, "%s%s in %s: %s", distinct_label(printer->profile, neighbours, function),
 		   function->inlined ? ", inlined" : "", function->image->long_name, sums);
 }
 
@@ -158,7 +171,7 @@ static void print_section(Printer *printer, const AnnotationSection *section)
 
 	fputc('\n', printer->out);
 	for (size_t i = 0; i < section->functions->len; i++)
-		print_heading(printer, section->functions->pdata[i]);
+		print_heading(printer, section->functions, section->functions->pdata[i]);
 	printer->place_width = widest_place(section->listing);
 	for (size_t i = 0; i < lines->len; i++) {
 		const ListingLine *line = lines->pdata[i];

@@ -1,5 +1,10 @@
 #include "symbols/elf/extents.h"
 
+#include <string.h>
+
+#define DIGIT_BITS 11
+#define DIGIT_MASK ((1U << DIGIT_BITS) - 1)
+
 void extents_add(GArray *extents, uint64_t start, uint64_t size, const void *value)
 {
 	Extent extent = { start, size, (void *)value };
@@ -7,17 +12,43 @@ void extents_add(GArray *extents, uint64_t start, uint64_t size, const void *val
 	g_array_append_val(extents, extent);
 }
 
-static int compare_starts(const void *left, const void *right)
+static void sort_by_digit(const Extent *from, Extent *to, size_t count, unsigned shift)
 {
-	const Extent *a = left;
-	const Extent *b = right;
+	uint32_t places[DIGIT_MASK + 2] = { 0 };
 
-	return (a->start > b->start) - (a->start < b->start);
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift & DIGIT_MASK) + 1]++;
+	for (size_t digit = 1; digit <= DIGIT_MASK; digit++)
+		places[digit] += places[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[places[from[i].start >> shift & DIGIT_MASK]++] = from[i];
 }
 
+/* A radix sort: comparing a compiler's hundred thousand functions was a sixth of a report's time. */
 void extents_sort(GArray *extents)
 {
-	g_array_sort(extents, compare_starts);
+	Extent *home = (Extent *)extents->data;
+	uint64_t varying = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < extents->len; i++) {
+		varying |= home[i].start ^ home[0].start;
+		sorted &= home[i - 1].start <= home[i].start;
+	}
+	if (sorted)
+		return;
+
+	g_autofree Extent *spare = g_new(Extent, extents->len);
+	Extent *latest = home;
+	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+		Extent *other = latest == home ? spare : home;
+		if (varying >> shift & DIGIT_MASK) {
+			sort_by_digit(latest, other, extents->len, shift);
+			latest = other;
+		}
+	}
+	if (latest != home)
+		memcpy(home, latest, extents->len * sizeof(Extent));
 }
 
 size_t extents_rank(const GArray *extents, uint64_t address)

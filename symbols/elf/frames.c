@@ -93,6 +93,8 @@ GArray *frames_read_extents(const ElfFile *file)
 	const unsigned char *ident = (const unsigned char *)elf_getident(file->elf, NULL);
 	g_autoptr(GHashTable) encodings = g_hash_table_new(NULL, NULL);
 	GArray *extents = extents_new();
+	Dwarf_Off last_cie = 1; /* which none can be */
+	uint8_t encoding = 0;
 	FrameSection section;
 	Dwarf_CFI_Entry entry;
 
@@ -104,8 +106,11 @@ GArray *frames_read_extents(const ElfFile *file)
 					    GUINT_TO_POINTER(address_encoding(&section, &entry.cie)));
 			continue;
 		}
-		void *value = g_hash_table_lookup(encodings, GSIZE_TO_POINTER(entry.fde.CIE_pointer));
-		uint8_t encoding = (uint8_t)GPOINTER_TO_UINT(value);
+		if (entry.fde.CIE_pointer != last_cie) {
+			last_cie = entry.fde.CIE_pointer;
+			encoding =
+				(uint8_t)GPOINTER_TO_UINT(g_hash_table_lookup(encodings, GSIZE_TO_POINTER(last_cie)));
+		}
 		Cursor cursor = cursor_over(entry.fde.start, (size_t)(entry.fde.end - entry.fde.start));
 		uint64_t start = read_address(&section, &cursor, encoding);
 		uint64_t size = read_number(&section, &cursor, encoding);

@@ -105,9 +105,25 @@ static uint64_t word_at(Elf *elf, uint64_t address)
 	return 0;
 }
 
-static void name_stubs(PltReader *reader, Elf_Scn *scn)
+/* Linkers put these first, by the hundred thousand in a large library, and count them so that they can be skipped. */
+static int count_relative_relocations(Elf *elf)
 {
-	for (Relocation entry = relocations_in(reader->elf, scn); relocation_next(&entry);) {
+	Elf_Data *data = elf_getdata(elf_section_of_type(elf, SHT_DYNAMIC), NULL);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && data->d_buf && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_RELACOUNT || entry.d_tag == DT_RELCOUNT)
+			return (int)MIN(entry.d_un.d_val, INT_MAX);
+	return 0;
+}
+
+static void name_stubs(PltReader *reader, const ElfSection *section)
+{
+	Relocation entry = relocations_in(reader->elf, section->scn);
+
+	if (g_str_has_suffix(section->name, ".dyn"))
+		entry.next = count_relative_relocations(reader->elf);
+	while (relocation_next(&entry)) {
 		unsigned number =
 			GPOINTER_TO_UINT(g_hash_table_lookup(reader->by_slot, GSIZE_TO_POINTER(entry.offset)));
 		if (!number)
@@ -138,6 +154,6 @@ GArray *plt_read(Elf *elf)
 			find_stubs(&reader, &section);
 	for (section = (ElfSection){ 0 }; elf_next_section(elf, &section);)
 		if (section.header.sh_flags & SHF_ALLOC)
-			name_stubs(&reader, section.scn);
+			name_stubs(&reader, &section);
 	return reader.stubs;
 }

@@ -43,3 +43,21 @@ ElfSymbol relocation_symbol(const Relocation *entry)
 
 	return elf_symbol_at(&entry->symbols, entry->symbol, &symbol) ? symbol : (ElfSymbol){ .name = "" };
 }
+
+bool relocation_branch_target(const ElfFile *file, uint64_t address, size_t length, ElfSymbol *target)
+{
+	ElfSection section;
+
+	if (!elf_file_code_section(file, address, &section))
+		return false;
+	for (Relocation entry = relocations_of_section(file->elf, section.scn); relocation_next(&entry);) {
+		uint64_t place = section.header.sh_addr + entry.offset - address;
+		if (place >= length)
+			continue;
+		*target = relocation_symbol(&entry);
+		/* x86 counts from the end of the instruction, and the addend makes up for that. */
+		target->address += (uint64_t)entry.addend + (place ? length - place : 0);
+		return true;
+	}
+	return false;
+}

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "symbols/elf/handle.h"
+#include "symbols/elf/file.h"
 
 typedef struct {
 	uint64_t offset;
@@ -14,7 +14,7 @@ typedef struct {
 
 	Elf_Data *table;
 	ElfSymbolTable symbols;
-	int next;
+	int next; /* the index of the next entry */
 } Relocation;
 
 /* Those that scn holds; none where it is another kind of section. */
@@ -27,3 +27,7 @@ bool relocation_next(Relocation *entry);
 
 /* One with an empty name where there is none. */
 ElfSymbol relocation_symbol(const Relocation *entry);
+
+/* Where a module's call or jump at that address leads. False where it has no relocation, so that its bytes are final.
+ */
+bool relocation_branch_target(const ElfFile *file, uint64_t address, size_t length, ElfSymbol *target);

@@ -55,36 +55,43 @@ void symtab_gather(const ElfFile *file, unsigned type, GArray *symbols)
 					.is_function = kind == STT_FUNC || kind == STT_GNU_IFUNC };
 
 		candidate.section_end = code_section_end(file, &symbol, candidate.is_function);
-		if (candidate.section_end && !name_is_marker(symbol.name))
+		/* An exported function is no marker, and not looking spares reading megabytes of names. */
+		if (candidate.section_end &&
+		    ((type == SHT_DYNSYM && candidate.is_function) || !name_is_marker(symbol.name)))
 			g_array_append_val(symbols, candidate);
 	}
 }
 
-static int compare_candidates(const void *left, const void *right)
+static bool is_better(const Candidate *a, const Candidate *b)
 {
-	const Candidate *a = left;
-	const Candidate *b = right;
-
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
 	if (!a->size != !b->size)
-		return a->size ? -1 : 1;
+		return a->size != 0;
 	if (a->is_function != b->is_function)
-		return a->is_function ? -1 : 1;
-	return name_rank_compare(a->name, a->binding, b->name, b->binding);
+		return a->is_function;
+	return name_rank_compare(a->name, a->binding, b->name, b->binding) < 0;
 }
 
-void symtab_choose(GArray *symbols, GArray *sized, GArray *labels)
+void symtab_choose(const GArray *symbols, GArray *sized, GArray *labels)
 {
-	g_array_sort(symbols, compare_candidates);
-	const Candidate *all = (const Candidate *)symbols->data;
+	g_autoptr(GArray) order = g_array_sized_new(false, false, sizeof(Extent), symbols->len);
 
-	for (size_t i = 0, next; i < symbols->len; i = next) {
-		uint64_t size = 0;
+	g_array_set_size(order, symbols->len);
+	for (size_t i = 0; i < symbols->len; i++) {
+		Candidate *candidate = &g_array_index(symbols, Candidate, i);
+		*extent_at(order, i) = (Extent){ candidate->address, candidate->size, candidate };
+	}
+	extents_sort(order);
 
-		for (next = i; next < symbols->len && all[next].address == all[i].address; next++)
-			size = MAX(size, all[next].size);
-		uint64_t end = next < symbols->len ? MIN(all[next].address, all[i].section_end) : all[i].section_end;
-		extents_add(size ? sized : labels, all[i].address, size ? size : end - all[i].address, all[i].name);
+	for (size_t i = 0; i < order->len;) {
+		const Candidate *best = extent_at(order, i)->value;
+		uint64_t size = best->size;
+
+		for (i++; i < order->len && extent_at(order, i)->start == best->address; i++) {
+			size = MAX(size, extent_at(order, i)->size);
+			if (is_better(extent_at(order, i)->value, best))
+				best = extent_at(order, i)->value;
+		}
+		uint64_t end = i < order->len ? MIN(extent_at(order, i)->start, best->section_end) : best->section_end;
+		extents_add(size ? sized : labels, best->address, size ? size : end - best->address, best->name);
 	}
 }

@@ -10,4 +10,4 @@ GArray *symtab_new(void);
 
 /* Adds sorted Extents whose values are names inside the files, perhaps with "@VERSION". Those that give their size go
  * to `sized`. Labels, as assembly code has, go to `labels` and reach to the next symbol or the end of the section. */
-void symtab_choose(GArray *symbols, GArray *sized, GArray *labels);
+void symtab_choose(const GArray *symbols, GArray *sized, GArray *labels);

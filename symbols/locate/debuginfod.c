@@ -15,6 +15,7 @@ struct debuginfod {
 	debuginfod_client *client;
 	__typeof__(debuginfod_end) *end;
 	__typeof__(debuginfod_find_debuginfo) *find[2]; /* by FetchKind */
+	__typeof__(debuginfod_find_source) *find_source;
 };
 
 Debuginfod *debuginfod_open(GError **error)
@@ -36,6 +37,7 @@ Debuginfod *debuginfod_open(GError **error)
 	servers->end = dlsym(library, "debuginfod_end");
 	servers->find[FETCH_DEBUG_FILE] = dlsym(library, "debuginfod_find_debuginfo");
 	servers->find[FETCH_EXECUTABLE] = dlsym(library, "debuginfod_find_executable");
+	servers->find_source = dlsym(library, "debuginfod_find_source");
 	return servers;
 }
 
@@ -47,10 +49,12 @@ void debuginfod_close(Debuginfod *servers)
 	g_free(servers);
 }
 
-char *debuginfod_fetch(Debuginfod *servers, FetchKind kind, const char *build_id, GError **error)
+char *debuginfod_fetch(Debuginfod *servers, FetchKind kind, const char *build_id, const char *source, GError **error)
 {
 	char *path = NULL;
-	int fd = servers->find[kind](servers->client, (const unsigned char *)build_id, 0, &path);
+	const unsigned char *id = (const unsigned char *)build_id;
+	int fd = kind == FETCH_SOURCE ? servers->find_source(servers->client, id, 0, source, &path)
+				      : servers->find[kind](servers->client, id, 0, &path);
 
 	if (fd >= 0) {
 		close(fd);

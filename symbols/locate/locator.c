@@ -299,8 +299,15 @@ static void try_servers(Locator *locator, FetchKind kind)
 	if (!build_id || locator->fetched[kind])
 		return;
 	locator->fetched[kind] = true;
-	g_autofree char *path = search_fetch(locator->search, kind, build_id);
+	g_autofree char *path = search_fetch(locator->search, kind, build_id, NULL);
 	consider(locator, path, LEAD_NAME);
+}
+
+char *locator_fetch_source(Locator *locator, const char *path)
+{
+	const char *build_id = build_id_of(locator);
+
+	return build_id && path[0] == '/' ? search_fetch(locator->search, FETCH_SOURCE, build_id, path) : NULL;
 }
 
 const ElfFile *locator_find(Locator *locator, FileRole role, Reach reach)

@@ -32,3 +32,6 @@ const ElfFile *locator_find(Locator *locator, FileRole role, Reach reach);
 /* The file into which dwz moved what the file of ROLE_LINES shares with others; NULL where it names none or that one
  * is missing. Call it before that file's debug sections are opened. */
 const ElfFile *locator_find_shared(Locator *locator);
+
+/* From debuginfod; or NULL. */
+char *locator_fetch_source(Locator *locator, const char *path);

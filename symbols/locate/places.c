@@ -99,14 +99,14 @@ FolderIndex *search_modules(SymbolSearch *search, const char *kernel_release)
 	return index;
 }
 
-char *search_fetch(SymbolSearch *search, FetchKind kind, const char *build_id)
+char *search_fetch(SymbolSearch *search, FetchKind kind, const char *build_id, const char *source)
 {
 	g_autoptr(GError) error = NULL;
 
 	if (!search->tried_servers)
 		search->servers = debuginfod_open(&error);
 	search->tried_servers = true;
-	char *path = search->servers ? debuginfod_fetch(search->servers, kind, build_id, &error) : NULL;
+	char *path = search->servers ? debuginfod_fetch(search->servers, kind, build_id, source, &error) : NULL;
 	if (error) {
 		search_warn(search, "%s", error->message);
 		g_clear_pointer(&search->servers, debuginfod_close);

@@ -19,4 +19,4 @@ FolderIndex *search_image_paths(SymbolSearch *search);
 FolderIndex *search_modules(SymbolSearch *search, const char *kernel_release);
 
 /* The path of a file fetched by debuginfod, or NULL. After one failure to reach the servers it no longer tries. */
-char *search_fetch(SymbolSearch *search, FetchKind kind, const char *build_id);
+char *search_fetch(SymbolSearch *search, FetchKind kind, const char *build_id, const char *source);

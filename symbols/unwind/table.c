@@ -8,11 +8,11 @@
 #include "symbols/elf/handle.h"
 #include "symbols/elf/plt.h"
 #include "symbols/unwind/arch.h"
+#include "symbols/unwind/arm64_vdso.h"
 #include "symbols/unwind/rule.h"
 
 #define CACHED_OFFSETS_MAX (1 << 18)
 #define ENTRY_CODE_SIZE 96
-#define VDSO_SIZE_MAX 65536
 
 struct unwind_table {
 	UnwindArch arch;
@@ -20,7 +20,7 @@ struct unwind_table {
 	Dwarf_CFI *eh_frame;
 	DebugSections *debug_frame;
 	GArray *segments;   /* ElfSegment */
-	GArray *stubs;      /* an ElfSegment for each PLT */
+	GArray *frameless;  /* ElfSegments of code that leaves the stack as it found it, such as a PLT */
 	uint64_t entry;     /* an address, or zero */
 	uint64_t sigreturn; /* the offset of arm64's signal trampoline, or zero */
 	GHashTable *by_offset;
@@ -45,19 +45,6 @@ static bool find_arch(Elf *elf, UnwindArch *arch)
 	return false;
 }
 
-/* The vdso's trampoline has no rules, or wrong ones, so it is known by its code: mov x8, #139; svc #0. */
-static uint64_t find_arm64_sigreturn(const UnwindTable *table)
-{
-	static const uint8_t code[] = { 0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4 };
-	const ElfSegment *text = (const ElfSegment *)table->segments->data;
-
-	if (table->arch != UNWIND_ARM64 || table->segments->len != 1 || text->size > VDSO_SIZE_MAX)
-		return 0;
-	Elf_Data *data = elf_getdata_rawchunk(table->elf, (int64_t)text->offset, text->size, ELF_T_BYTE);
-	const char *found = data ? memmem(data->d_buf, data->d_size, code, sizeof(code)) : NULL;
-	return found ? text->offset + (uint64_t)(found - (const char *)data->d_buf) : 0;
-}
-
 static void find_code_without_rules(UnwindTable *table)
 {
 	GElf_Ehdr header;
@@ -65,11 +52,11 @@ static void find_code_without_rules(UnwindTable *table)
 	for (ElfSection section = { 0 }; elf_next_section(table->elf, &section);) {
 		ElfSegment stubs = { section.header.sh_offset, section.header.sh_addr, section.header.sh_size };
 		if (plt_is_section(section.name))
-			g_array_append_val(table->stubs, stubs);
+			g_array_append_val(table->frameless, stubs);
 	}
 	if (gelf_getehdr(table->elf, &header))
 		table->entry = header.e_entry;
-	table->sigreturn = find_arm64_sigreturn(table);
+	arm64_vdso_read(table->elf, table->segments, &table->sigreturn, table->frameless);
 }
 
 UnwindTable *unwind_table_open(int fd, const ElfIdentity *identity, GError **error)
@@ -78,7 +65,7 @@ UnwindTable *unwind_table_open(int fd, const ElfIdentity *identity, GError **err
 	g_autoptr(UnwindTable) table = g_new0(UnwindTable, 1);
 
 	table->segments = g_array_copy(identity->segments);
-	table->stubs = g_array_new(false, false, sizeof(ElfSegment));
+	table->frameless = g_array_new(false, false, sizeof(ElfSegment));
 	table->by_offset = g_hash_table_new(NULL, NULL);
 	table->rules = g_hash_table_new_full(hash_rule, rules_equal, g_free, NULL);
 	table->elf = elf_handle_open(fd, ELF_C_READ, error);
@@ -103,7 +90,7 @@ void unwind_table_free(UnwindTable *table)
 	g_hash_table_unref(table->by_offset);
 	g_hash_table_unref(table->rules);
 	g_array_unref(table->segments);
-	g_array_unref(table->stubs);
+	g_array_unref(table->frameless);
 	if (table->eh_frame)
 		dwarf_cfi_end(table->eh_frame);
 	debug_sections_free(table->debug_frame);
@@ -129,7 +116,7 @@ static void work_out_rule(const UnwindTable *table, uint64_t offset, Rule *rule)
 	if (!holds(table->segments, offset, &address) || rule_from_cfi(rule, table->arch, table->eh_frame, address) ||
 	    rule_from_cfi(rule, table->arch, debug_frame, address))
 		return;
-	if (holds(table->stubs, offset, &address))
+	if (holds(table->frameless, offset, &address))
 		rule_for_function_entry(rule, table->arch);
 	else if (table->entry && address - table->entry < ENTRY_CODE_SIZE)
 		rule_for_outermost(rule, table->arch); /* the dynamic loader's _start has no rule to say so */

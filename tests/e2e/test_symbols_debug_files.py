@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.machine import needs_program, needs_root
+from harness.paths import WORKLOADS
 from harness.report import Report, assert_split
 from harness.symbols import (SECONDS, SHARES, address_of, build_id, import_addresses, names_at_starts, output, record,
                              symbol_ranges)
@@ -59,7 +60,8 @@ def test_debuglink(thresh, scratch, flags):
 @pytest.fixture
 def stripped(thresh, scratch):
     """A recorded program, and its debug file, which nothing leads to."""
-    program = build(SHARES, to=scratch / "bin/split")
+    sources = shutil.copytree(WORKLOADS / "symbols", scratch / "src")
+    program = build(sources / "shares.c", to=scratch / "bin/split")
     debug = separate(program, scratch / "elsewhere/renamed.debug", link=False)
     record(thresh, program, SECONDS)
     return program, debug
@@ -115,6 +117,9 @@ def test_debuginfod_only_when_asked(thresh, scratch, stripped):
     assert_no_names(report(cache="unasked", urls=None), program)
     assert not (scratch / "unasked").exists()
     assert_split(report(cache="asked"), image=program)
+    beside_server("debuginfod-find", "source", build_id(program), scratch / "src/shares.c", cache="asked")
+    shutil.rmtree(scratch / "src")
+    assert "pages[at] = 1;" in beside_server(thresh.program, "annotate", "-s", "share_60", cache="asked").stdout
     assert any("DEBUGINFOD_URLS" in warning for warning in report(cache="down", urls="http://127.0.0.1:1")["warnings"])
 
 

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from harness import perf_data
@@ -11,7 +11,7 @@ from harness.workloads import build
 
 # Page faults, unlike time, divide exactly however busy the machine is.
 SHARES = "symbols/shares.c"
-FAULTS = ("-e", "page-faults:1")
+FAULTS = ("-e", "page-faults:1:0:0:1")
 TIME = ("-e", "cpu-clock:100000")
 SECONDS = 0.08
 
@@ -81,3 +81,21 @@ def names_by_address(thresh: Thresh, path: Path, addresses: Iterable[int], *opti
 
 def address_of(row: dict) -> int:
     return int(row["address"], 16)
+
+
+def assert_stacks_cross(thresh: Thresh, *specification: str) -> None:
+    """The stacks of symbols/crossings.c lead to main, by way of the right functions."""
+    folded = thresh("export", *specification, "--format", "folded", "-o", "-").stdout
+    stacks = [(names.split(";"), int(weight)) for names, weight in (line.rsplit(" ", 1) for line in folded.splitlines())]
+
+    def check(is_inner: Callable[[str], bool], callers: str) -> None:
+        chosen = [(names, weight) for names, weight in stacks if any(map(is_inner, names))]
+        right = sum(weight for names, weight in chosen if f";{callers};" in ";".join(["", *names]))
+        assert right >= 0.99 * sum(weight for _, weight in chosen) > 0, chosen
+
+    check(lambda name: name == "in_handler", "main;through_signal;interrupted")
+    check(lambda name: name.endswith("clock_gettime"), "main")
+    vdso_names = ("__vdso_clock_gettime", "__kernel_clock_gettime")
+    callers = {names[i - 1] for names, _ in stacks for i, name in enumerate(names) if name in vdso_names}
+    assert callers == {"clock_gettime"}
+    check(lambda name: name.startswith("labs"), "main;through_plt")
