@@ -88,7 +88,7 @@ static int width_of(const char *text)
 {
 	int width = 0;
 
-	for (; *text > 0 && *text < 0x7f; text++)
+	for (; g_ascii_isprint(*text); text++)
 		width++;
 	for (; *text; text = g_utf8_next_char(text)) {
 		gunichar c = g_utf8_get_char(text);
@@ -135,11 +135,11 @@ void grid_cell(Grid *grid, Tint tint, const char *format, ...)
 	Column *column = column_at(grid, g_array_index(grid->lines, Line, grid->lines->len - 1).cell_count++);
 	va_list arguments;
 
+	/* Most cells are ready-made text, and formatting would be the main cost of a long table. */
 	va_start(arguments, format);
-	g_string_vprintf(grid->buffer, format, arguments);
+	g_autofree char *formatted = strcmp(format, "%s") == 0 ? NULL : g_strdup_vprintf(format, arguments);
+	Cell cell = { keep(grid, formatted ? formatted : va_arg(arguments, const char *)), tint };
 	va_end(arguments);
-
-	Cell cell = { keep(grid, grid->buffer->str), tint };
 	g_array_append_val(grid->cells, cell);
 
 	int width = column->width < column->widest ? width_of(cell.text) + 1 : 0;
@@ -241,7 +241,6 @@ static void print_titles(Grid *grid, const char *indent, FILE *out)
 void grid_print(Grid *grid, FILE *out)
 {
 	fit_groups(grid);
-	g_string_truncate(grid->buffer, 0);
 	for (unsigned i = 0; i < grid->lines->len && !ferror(out); i++) {
 		const Line *line = &g_array_index(grid->lines, Line, i);
 		for (unsigned k = 0; k < line->cell_count; k++)
