@@ -49,7 +49,7 @@ static void give_task(Feed *feed, RecordType type, int32_t pid, int32_t tid)
 	int32_t parent = pid == tid ? 1 : pid;
 
 	pipeline_side_band(feed->pipeline,
-			   &(Record){ type, MODE_USER, pid, tid, 0, ++feed->time, .task = { parent, parent } });
+			   &(Record){ type, MODE_USER, pid, tid, 0, ++feed->time, .task = { parent, parent, false } });
 }
 
 static void start_process(Feed *feed, int32_t pid, int program)
@@ -76,8 +76,13 @@ static void give_sample(Feed *feed, int32_t pid, int32_t tid, int cpu)
 		uint64_t ip;
 		int32_t pid, tid;
 		uint64_t time, cpu, period;
-	} raw = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(raw) }, address, pid, tid, ++feed->time,
-		  (uint64_t)cpu, NS_PER_SECOND / HERTZ };
+	} raw = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(raw) },
+		  address,
+		  pid,
+		  tid,
+		  ++feed->time,
+		  (uint64_t)cpu,
+		  NS_PER_SECOND / HERTZ };
 	Record record;
 
 	if (record_decode(&attr, &raw, sizeof(raw), &record))

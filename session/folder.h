@@ -50,6 +50,10 @@ bool folder_rename(const char *dir, const char *from, const char *to, GError **e
  * frees its own first. The store is left as it is. */
 bool folder_remove(const char *dir, const char *name, GError **error);
 
+/* Fails for a session whose files we may not delete, such as one that root wrote in a user's DIR. folder_remove() only
+ * hides such a one, and the next removal by root finishes it. */
+bool folder_check_removable(const char *dir, const char *name, GError **error);
+
 /* A name that no listing shows, for a session to be written under and then given its own by folder_rename(), so that
  * it appears whole or not at all. What a killed process leaves under such a name is removed later. */
 char *folder_draft_name(void);

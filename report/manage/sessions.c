@@ -87,7 +87,8 @@ static bool remove_sessions(const char *dir, GStrv names, GError **error)
 	if (!names[0])
 		return fail_usage(error, "--remove needs the names of sessions; 'thresh sessions' lists them");
 	for (char **name = names; *name; name++)
-		if (!check_exists(dir, *name, error) || !check_idle(dir, *name, error))
+		if (!check_exists(dir, *name, error) || !check_idle(dir, *name, error) ||
+		    !folder_check_removable(dir, *name, error))
 			return false;
 	for (char **name = names; *name; name++) {
 		if (!folder_remove(dir, *name, error))

@@ -241,6 +241,13 @@ bool folder_rename(const char *dir, const char *from, const char *to, GError **e
 	return true;
 }
 
+bool folder_check_removable(const char *dir, const char *name, GError **error)
+{
+	g_autofree char *path = g_build_filename(dir, FOLDER_SAMPLES, name, NULL);
+
+	return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) == 0 || private_fail(path, error);
+}
+
 bool folder_remove(const char *dir, const char *name, GError **error)
 {
 	if (!private_check_name_or_draft(name, error))

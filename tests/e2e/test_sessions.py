@@ -75,6 +75,15 @@ def test_removing_frees_only_the_images_that_no_other_session_needs(thresh, faul
     assert faults.read_bytes() in kept(thresh).values() and other.read_bytes() not in kept(thresh).values()
 
 
+@needs_root
+def test_a_user_is_not_told_that_roots_session_is_gone(thresh):
+    user = thresh.as_user("nobody")
+    user("record", "true")
+    thresh("record", "--session-dir", user.dir, "--save", "roots", "true", env={"SUDO_UID": user.user.pw_uid})
+    assert "sudo" in user("sessions", "--remove", "roots", status=1).stderr
+    assert sessions(user) == ["current", "roots"]
+
+
 def test_a_live_session_is_archived_but_not_removed(thresh, faults):
     thresh.start("record", "-e", EVERY_FAULT, "--", *pinned("sh", "-c", f"{faults} 200; exec sleep 60"))
     wait_until(lambda: sessions(thresh) and touches(thresh, faults) == 200)
