@@ -1,5 +1,8 @@
 #include "session/timeline/chunk.h"
 
+/* A second of a quiet program: it has few long repeats, and there is time to look for short ones. */
+#define SMALL_CHUNK_BYTES ((size_t)128 << 10)
+
 /* Everything but times and text shares a column: a program repeats whole sequences of events, and each repeat then
  * costs the compressor one match. */
 enum {
@@ -67,7 +70,8 @@ void chunk_finish(ChunkEncoder *encoder, const ChunkHeader *header, GByteArray *
 	bytes_append_varint(out, header->until / TIMELINE_TICK_NS - from);
 	bytes_append_varint(out, encoder->count ? encoder->first_tick - from : 0);
 	bytes_append_varint(out, encoder->count);
-	columns_write(&encoder->columns, COLUMN_COUNT, PACK_REPEATS, out);
+	columns_write(&encoder->columns, COLUMN_COUNT,
+		      chunk_size(encoder) <= SMALL_CHUNK_BYTES ? PACK_THOROUGH : PACK_REPEATS, out);
 	block_finish(out, block);
 	encoder->count = 0;
 }
