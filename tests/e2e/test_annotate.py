@@ -7,9 +7,10 @@ import time
 
 import pytest
 
+from harness import perf_data
 from harness.machine import needs_program
 from harness.paths import WORKLOADS
-from harness.symbols import TIME, import_addresses, output, record
+from harness.symbols import TIME, import_addresses, import_records, output, record, symbol_ranges
 from harness.workloads import build
 
 SECONDS = 0.2
@@ -79,7 +80,9 @@ def test_choosing_functions(split):
     assert "--context" in split("annotate", "--context", "many", status=2).stderr
 
 
-@pytest.mark.parametrize("prefix", ["", pytest.param("aarch64-linux-gnu-", marks=needs_program("aarch64-linux-gnu-gcc"))])
+@pytest.mark.parametrize("prefix", [
+    "", pytest.param("aarch64-linux-gnu-", marks=needs_program("aarch64-linux-gnu-gcc")),
+])
 def test_instructions_agree_with_objdump(thresh, prefix):
     program = build("split.c", compiler=f"{prefix}gcc")
     dump = output(f"{prefix}objdump", "--disassemble=main", "--no-show-raw-insn", program)
@@ -146,3 +149,14 @@ def test_opannotate(split):
     split.compat("opannotate", status=1)
     split.compat("opannotate", "-a", "-o", "annotated", status=1)
     split.compat("opannotate", "-s", "-o", "/", status=1)
+
+
+def test_calls_in_a_module_are_named_by_their_relocations(thresh, scratch):
+    module = build("split.c", "-c", "-fno-reorder-functions", to=scratch / "spin.ko")
+    base = 0xffffffffc0000000
+    sample = perf_data.sample(0, 1, base + symbol_ranges(module)["main"].start, 10)
+    import_records(thresh, [perf_data.mapping(-1, base, 0x4000, "[spin]"), sample])
+    assert "--image-path" in thresh("annotate", "--assembly", "(no symbols)", status=1).stderr
+
+    text = thresh("annotate", "--assembly", "--full", "--image-path", ".", "main").stdout
+    assert {"strtod", "clock_gettime", "share_60", "share_30", "share_10"} <= set(re.findall(r"<(\w+)>", text))

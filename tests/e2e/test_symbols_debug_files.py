@@ -34,7 +34,7 @@ def move(file: Path, to: Path) -> Path:
 
 
 def assert_no_names(report, program):
-    assert all(row["symbol"] is None or not re.match("share|decoy", row["symbol"]) for row in report.rows(image=program))
+    assert not [name for name in report.shares(image=program) if re.match("share|decoy", name or "")]
 
 
 @pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]])

@@ -15,7 +15,9 @@ def assert_right(thresh):
     assert_split(report, image=report.row(symbol="share_60")["image"])
 
 
-@pytest.mark.parametrize("way", ["memfd-dlopen", "memfd-exec", "tmpfile", "unlink", "mprotect", "fork", "orphan-thread"])
+@pytest.mark.parametrize("way", [
+    "memfd-dlopen", "memfd-exec", "tmpfile", "unlink", "mprotect", "fork", "orphan-thread",
+])
 def test_loaded(thresh, scratch, way):
     payload = build(SHARES) if way.endswith("exec") else library(to=scratch / "payload.so")
     record(thresh, build("symbols/loader.c"), way, SECONDS, payload)

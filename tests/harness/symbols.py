@@ -86,7 +86,7 @@ def address_of(row: dict) -> int:
 def assert_stacks_cross(thresh: Thresh, *specification: str) -> None:
     """The stacks of symbols/crossings.c lead to main, by way of the right functions."""
     folded = thresh("export", *specification, "--format", "folded", "-o", "-").stdout
-    stacks = [(names.split(";"), int(weight)) for names, weight in (line.rsplit(" ", 1) for line in folded.splitlines())]
+    stacks = [(names.split(";"), int(weight)) for names, weight in re.findall(r"(.*) (\d+)\n", folded)]
 
     def check(is_inner: Callable[[str], bool], callers: str) -> None:
         chosen = [(names, weight) for names, weight in stacks if any(map(is_inner, names))]

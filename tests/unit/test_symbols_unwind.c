@@ -150,7 +150,7 @@ static void test_through_a_signal_frame(void **state G_GNUC_UNUSED)
 {
 	int signal_frames = 0;
 
-	signal(SIGUSR1, take_snapshot);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = take_snapshot }, NULL);
 	raise_from_realigned_frame((size_t)getpid() % 64 + 1);
 	assert_int_equal(walk(&signal_frames), UNWIND_OUTERMOST);
 	assert_int_equal(signal_frames, 1);
