@@ -68,6 +68,23 @@ static const char *debuglink(const Locator *locator, GElf_Word *checksum)
 	return code ? dwelf_elf_gnu_debuglink(code->elf, checksum) : NULL;
 }
 
+/* Some builds give one ID to all that they link. Stripping leaves the extent of the code as it was. */
+static bool has_same_layout(const ImageDescription *image, const ElfFile *file)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; image->segment_count && i < PN_XNUM && gelf_getphdr(file->elf, i, &header); i++) {
+		bool matched = header.p_type != PT_LOAD || !(header.p_flags & PF_X) || !elf_file_has_code(file);
+
+		for (size_t j = 0; j < image->segment_count && !matched; j++)
+			matched = image->segments[j].address + image->segments[j].size ==
+				  header.p_vaddr + header.p_filesz;
+		if (!matched)
+			return false;
+	}
+	return true;
+}
+
 /* NULL where the file belongs to the image, else a clause that says how it differs. */
 static char *difference(const Locator *locator, const ElfFile *file, Lead lead)
 {
@@ -77,10 +94,10 @@ static char *difference(const Locator *locator, const ElfFile *file, Lead lead)
 	const void *bytes = g_bytes_get_data(file->contents, &size);
 	GElf_Word checksum;
 
+	if (locator->build_id && found && g_ascii_strcasecmp(found, locator->build_id) != 0)
+		return g_strdup_printf("its build ID is %s, not %s", found, locator->build_id);
 	if (locator->build_id && found)
-		return g_ascii_strcasecmp(found, locator->build_id) == 0
-			       ? NULL
-			       : g_strdup_printf("its build ID is %s, not %s", found, locator->build_id);
+		return has_same_layout(image, file) ? NULL : g_strdup("it is another program with the same build ID");
 	if (lead == LEAD_DEBUGLINK && debuglink(locator, &checksum))
 		return crc32_z(0, bytes, size) == checksum ? NULL : g_strdup("its checksum differs");
 	if (locator->build_id)

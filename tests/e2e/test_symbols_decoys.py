@@ -93,3 +93,10 @@ def test_odd_paths(thresh, scratch, name):
     decoy(to=program)
     assert_right(thresh, program)
     assert "\x1b" not in thresh("report", "--symbols").stdout + thresh("annotate", "share_60").stdout
+
+
+def test_another_program_with_the_same_build_id(thresh, scratch):
+    build_id = f"-Wl,--build-id=0x{'0123456789' * 4}"
+    record(thresh, decoy("-O0", "-g3", build_id, to=scratch / "earlier"), SECONDS)
+    record(thresh, build(SHARES, build_id, to=scratch / "split"), SECONDS)
+    assert_right(thresh)
