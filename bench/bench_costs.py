@@ -91,4 +91,4 @@ def bench_loss(thresh: Thresh) -> Iterator[Figure]:
     with busy_machine(thresh):
         ours, perfs = median_tables(partial(measure, ThreshRecorder(thresh)), partial(measure, PerfRecorder(thresh)))
     yield Figure("samples a second on each CPU", ours["rate"], "", perfs["rate"])
-    yield Figure("samples lost", ours["lost"], "%", perfs["lost"], at_most=0)
+    yield Figure("samples lost to a full ring", ours["lost"], "%", perfs["lost"], at_most=0)

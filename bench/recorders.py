@@ -55,16 +55,15 @@ class PerfRecorder:
         return cost(self.thresh, ["timeout", self.REPORT_LIMIT, "perf", "report", "--stdio", *options], (0, 124))
 
     def samples(self) -> int:
-        return self._number(r"SAMPLE events: +(\d+)", "--stats")
+        return int(re.findall(r"SAMPLE events: +(\d+)", self.thresh.run(["perf", "report", "--stats"]).stdout)[0])
 
     def lost(self) -> int:
-        return self._number(r"Total Lost Samples: (\d+)", "--stdio", "--sort", "comm")
+        """To full rings, as thresh counts them. The total in perf's report adds those that the kernel never wrote."""
+        records = self.thresh.run(["perf", "script", "--show-lost-events", "--fields", "cpu"]).stdout
+        return sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", records)))
 
     def bytes(self) -> int:
         return self.output.stat().st_size
-
-    def _number(self, pattern: str, *options: str) -> int:
-        return int(re.findall(pattern, self.thresh.run(["perf", "report", *options]).stdout)[0])
 
 
 Recorder = ThreshRecorder | PerfRecorder

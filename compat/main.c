@@ -7,15 +7,6 @@
 #include "libutil/cli.h"
 #include "libutil/error.h"
 
-#pragma weak compat_opcontrol
-#pragma weak compat_opreport
-#pragma weak compat_opannotate
-#pragma weak compat_ophelp
-#pragma weak compat_oparchive
-#pragma weak compat_opgprof
-#pragma weak compat_operf
-#pragma weak compat_ocount
-
 static const struct tool {
 	const char *name;
 	int (*run)(int argc, const char **argv);
@@ -31,7 +22,7 @@ static int dispatch(int argc, const char **argv)
 
 	argv[0] = name;
 	for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
-		if (tools[i].run && strcmp(name, tools[i].name) == 0)
+		if (strcmp(name, tools[i].name) == 0)
 			return tools[i].run(argc, argv);
 	cli_note("call this program through one of the links in its compat folder, such as opreport");
 	return THRESH_ERROR_USAGE;

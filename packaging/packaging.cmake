@@ -21,7 +21,7 @@ foreach(folder vendor-completions site-functions)
   install(FILES ${packaging}/completion/_thresh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
 endforeach()
 
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 # These two are linked statically, so their notices travel with the programs.
