@@ -180,6 +180,8 @@ void reading_print_warnings(Profile *profile)
 			print_line(stderr, "WARNING: samples of %s were %s.", event->label,
 				   event->totals.lost ? "lost" : "throttled");
 	}
+	if (profile_is_simulated(profile))
+		print_line(stderr, "note: these counts are simulated, and of user mode only.");
 	for (const char *const *text = profile_warnings(profile); *text; text++)
 		print_line(stderr, "warning: %s", *text);
 }

@@ -241,6 +241,9 @@ static bool settle(Request *request, GError **error)
 		return fail_usage(error, "--details shows self samples only; use --inclusive with --by address");
 	if (is_tree && (style->sort || style->reverse))
 		return fail_usage(error, "a tree is in order of inclusive samples, and takes no --sort");
+	if (request->waits && (style->keys.count || style->sort || request->has_threshold || request->query.ratios))
+		cli_warn(
+			"--waits is by thread and longest first; --by, --sort, --threshold and --ratio have no effect");
 	settle_keys(request);
 	style->show_address = style->show_address || style->details;
 	if (is_tree && !request->has_threshold && style->format == FORMAT_TEXT)

@@ -152,7 +152,7 @@ static void add_change(const Printer *printer, double change)
 		grid_cell(printer->grid, TINT_NONE, "%s", change > 0 ? "+++" : "---");
 	else
 		grid_cell(printer->grid, TINT_NONE, "%s%s", change > 0 ? "+" : "",
-			  change ? g_strchug(cell_percent(change).text) : cell_percent(0).text);
+			  change != 0 ? g_strchug(cell_percent(change).text) : cell_percent(0).text);
 }
 
 /* whole: what the percentages are of, or NULL for everything. running: the rows above, to which this one is added. */

@@ -156,13 +156,28 @@ const char *function_class(Profile *profile, const ProfileFunction *function)
 	return entry->class_name;
 }
 
-/* "parse" also means parse(char const*), and the compiler's parse.constprop.0 and parse.cold. */
+/* Box<int>::get is not a function named Box. */
+static bool has_scope_after(const char *rest)
+{
+	return *rest == '<' && strstr(rest, ">::");
+}
+
+/* "parse" also means parse(char const*), parse<int>, parse[abi:cxx11], and the compiler's parse.cold. */
 static bool begins_as(const char *name, const char *typed)
 {
 	size_t length = strlen(typed);
 
 	return strncmp(name, typed, length) == 0 &&
-	       (name[length] == '\0' || name[length] == '(' || name[length] == '.');
+	       (!name[length] || (strchr("(.<[", name[length]) && !has_scope_after(name + length)));
+}
+
+/* And "Parser::parse", with or without its namespace. */
+static bool ends_as(const char *short_name, const char *typed)
+{
+	for (const char *scope = strstr(short_name, "::"); scope; scope = strstr(scope + 2, "::"))
+		if (begins_as(scope + 2, typed))
+			return true;
+	return false;
 }
 
 bool function_is_named(Profile *profile, const ProfileFunction *function, const char *typed)
@@ -173,5 +188,6 @@ bool function_is_named(Profile *profile, const ProfileFunction *function, const 
 		return g_str_equal(function->mangled, typed) || g_str_equal(function->name, typed);
 	return begins_as(function->mangled, typed) ||
 	       begins_as(demangled(profile, function->mangled, DEMANGLE_NORMAL), typed) ||
-	       begins_as(function_short_name(profile, function), typed);
+	       begins_as(function_short_name(profile, function), typed) ||
+	       ends_as(function_short_name(profile, function), typed);
 }

@@ -63,6 +63,10 @@ static void add_row(Flattener *flat, json_object *row)
 		else
 			put(flat, cells, key, value);
 	}
+
+	json_object *source = json_member(json_object_array_get_idx(flat->events, 0), "source", json_type_string);
+	if (g_strcmp0(json_object_get_string(source), "simulated") == 0)
+		put(flat, cells, "source", source);
 }
 
 static void add_parts(Flattener *flat, json_object *row)

@@ -1,6 +1,6 @@
 #include "report/views/view.h"
 
-#include "libutil/error.h"
+#include "libutil/cli.h"
 #include "report/views/csv.h"
 #include "report/views/json.h"
 #include "report/views/text/text.h"
@@ -156,6 +156,8 @@ void view_free(View *view)
 void view_print(const View *view, FILE *out)
 {
 	profile_print_warnings(view->profile);
+	if (profile_is_simulated(view->profile) && (view->style.no_header || view->style.format == FORMAT_CSV))
+		cli_note("these counts are simulated, and of user mode only");
 	if (view->style.format == FORMAT_TEXT) {
 		text_print(view, out);
 	} else {

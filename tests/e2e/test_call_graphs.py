@@ -40,7 +40,8 @@ def test_inclusive_shares_of_a_known_tree(thresh):
 @pytest.fixture(scope="module")
 def faults(module_thresh):
     program = build("fault_tree.c", to=module_thresh.scratch / "fault_tree")
-    module_thresh("record", "-q", "-g", "--stack-size", "1K", "-e", "page-faults:10", "-e", "page-faults:50", "--", program)
+    module_thresh("record", "-q", "-g", "--stack-size", "1K", "-e", "page-faults:10", "-e", "page-faults:50",
+                  "--", program)
     return module_thresh
 
 
@@ -50,7 +51,8 @@ def near(samples):
 
 def test_recursion_is_counted_once(faults):
     report = faults.report("-l")
-    expected = {"leaf": (440, 440), "left": (0, 300), "right": (50, 150), "ping": (20, 60), "pong": (0, 50), "clear": (0, 80)}
+    expected = {"leaf": (440, 440), "left": (0, 300), "right": (50, 150), "ping": (20, 60), "pong": (0, 50),
+                "clear": (0, 80)}
     for symbol, (own, whole) in expected.items():
         assert (report.samples(symbol=symbol), inclusive(report, symbol)) == (near(own), near(whole))
     assert not faults.report("-l", "--no-inclusive").rows(symbol="left")
@@ -173,8 +175,10 @@ def test_simulated_costs_come_from_arcs(thresh, scratch):
     thresh("import", "callgrind.out", "--save", "arcs")
     for words in ([], ["image:/program"]):
         report = thresh.report("session:arcs", "-l", *words)
-        found = {row["symbol"]: (row["inclusive_samples"][0], row["calls"], "in_cycle" in row) for row in report.rows(image="/program")}
-        assert found == {"main": (1000, 0, False), "ping": (700, 2, True), "pong": (700, 2, True), "walk": (290, 10, False)}
+        found = {row["symbol"]: (row["inclusive_samples"][0], row["calls"], "in_cycle" in row)
+                 for row in report.rows(image="/program")}
+        assert found == {"main": (1000, 0, False), "ping": (700, 2, True), "pong": (700, 2, True),
+                         "walk": (290, 10, False)}
         assert report.row(symbol="main")["inclusive_percent"] == [100]
     callee = thresh.report("session:arcs", "-c", "/program").row(symbol="pong")["callees"][1]
     assert (callee["symbol"], callee["counts"], callee["calls"]) == ("leaf", [300], 1)
@@ -186,6 +190,9 @@ def test_simulated_costs_come_from_arcs(thresh, scratch):
 def test_a_simulated_program_has_its_calls(thresh):
     thresh("record", "-q", "--simulate", "-e", "INST_RETIRED", "--", build("fault_tree.c"))
     report = thresh.report("--callgraph")
-    assert {caller["symbol"]: caller["calls"] for caller in report.row(symbol="leaf")["callers"]} == {"left": 1, "right": 1, "pong": 1}
-    assert inclusive(report, "left") == report.samples(symbol="left") + report.row(symbol="left")["callees"][0]["counts"][0]
+    callers = report.row(symbol="leaf")["callers"]
+    assert {caller["symbol"]: caller["calls"] for caller in callers} == {"left": 1, "right": 1, "pong": 1}
+    left = report.row(symbol="left")
+    assert left["inclusive_counts"][0] == left["counts"][0] + left["callees"][0]["counts"][0]
+    assert thresh("report", "--format", "csv").stdout.splitlines()[1].endswith(",simulated")
     assert inclusive(report, "main") > inclusive(report, "left") > 3000

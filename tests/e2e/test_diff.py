@@ -22,8 +22,9 @@ def runs(module_thresh):
     new = build("fixed_work.c", to=module_thresh.scratch / "new/app")
     for name, path, changed, jumpy in [("a1", old, 4000, 1000), ("a2", old, 4050, 2000), ("a3", old, 3950, 1500),
                                        ("b1", new, 2000, 2200), ("b2", new, 2030, 1200), ("b3", new, 1970, 1700)]:
-        import_samples(module_thresh, name, [(path, "changed", 0, (changed, 1000)), (path, "steady_one", 0, (3000, 500)),
-                                             (path, "steady_two", 0, (jumpy, 100)), (path, "main", 0, (path == new, 0))])
+        counts = {"changed": (changed, 1000), "steady_one": (3000, 500), "steady_two": (jumpy, 100),
+                  "main": (int(path == new), 0)}
+        import_samples(module_thresh, name, [(path, function, 0, own) for function, own in counts.items()])
     import_samples(module_thresh, "cycles", [(old, "main", 0, (10,))], ("CPU_CLK_UNHALTED",))
     return module_thresh
 
@@ -53,12 +54,14 @@ def test_ratios_events_and_keys(runs):
     assert diff["measure"] == RATIO and verdicts(diff)["changed"] == "up" and verdicts(diff)["steady_one"] == "noise"
     assert (diff["rows"][0]["before"], diff["rows"][0]["after"]) == pytest.approx((0.25, 0.5), rel=1e-3)
     assert set(verdicts(runs.json("diff", "a?", "b?", "event:L1D_REPL")).values()) == {"noise"}
-    assert [row["image"] for row in runs.json("diff", "a?", "b?", "--by", "image")["rows"]] == [str(runs.scratch / "new/app")]
+    images = runs.json("diff", "a?", "b?", "--by", "image")["rows"]
+    assert [row["image"] for row in images] == [str(runs.scratch / "new/app")]
 
 
 def test_text_and_csv(runs):
     line = next(line for line in runs("diff", "a?", "b?").stdout.splitlines() if line.endswith("changed"))
-    assert line.split()[:3] + line.split()[4:] == ["40000000", "20000000", "-20000000", "-50.0%", "down", "app", "changed"]
+    before, after, change, _, *rest = line.split()
+    assert (before, after, change, rest) == ("40000000", "20000000", "-20000000", ["-50.0%", "down", "app", "changed"])
     rows = list(csv.DictReader(io.StringIO(runs("diff", "a?", "b?", "--format", "csv").stdout)))
     assert [(row["measure"], row["verdict"]) for row in rows if row["symbol"] == "changed"][:2] == [
         ("INST_RETIRED", "down"), ("L1D_REPL", "noise")]
@@ -74,8 +77,8 @@ def test_the_gate(runs, words, status):
 
 @pytest.mark.parametrize("words, status, message", [
     ("a1 cycles", 1, "no event in common: a1 has INST_RETIRED, L1D_REPL, and cycles has CPU_CLK_UNHALTED"),
-    ("a1", 2, "before and after"), ("a1 missing", 1, "no session 'missing'"), ("a1 b1 --fail-above much", 2, "percentage"),
-    ("a1 b1 b2", 1, "neither side"), ("a1 b1 --inclusive", 1, "record with -g"),
+    ("a1", 2, "before and after"), ("a1 missing", 1, "no session 'missing'"), ("a1 b1 b2", 1, "neither side"),
+    ("a1 b1 --fail-above much", 2, "percentage"), ("a1 b1 --inclusive", 1, "record with -g"),
 ])
 def test_refusals(runs, words, status, message):
     assert message in runs("diff", *words.split(), status=status).stderr

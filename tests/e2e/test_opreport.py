@@ -18,9 +18,10 @@ def opreport(module_thresh):
                                           (tool, "changed", 0, (0, 100))], events)
     import_samples(module_thresh, "new", [(app, "share_60", 1, (30, 750)), (app, "share_10", 1, (70, 250))], events)
     program = build("fault_tree.c", to=module_thresh.scratch / "fault_tree")
-    module_thresh("record", "-q", "-g", "--stack-size", "1K", "--separate=all", "-e", "page-faults:10", "--", *pinned(program))
-    module_thresh("record", "-q", "--separate=thread", "--save", "threads", "-e", "page-faults:100", "-e", "page-faults:200",
-                  "--", build("crew.c"), input="\n")
+    module_thresh("record", "-q", "-g", "--stack-size", "1K", "--separate=all", "-e", "page-faults:10",
+                  "--", *pinned(program))
+    module_thresh("record", "-q", "--separate=thread", "--save", "threads", "-e", "page-faults:100",
+                  "-e", "page-faults:200", "--", build("crew.c"), input="\n")
 
     def run(*words, status=0):
         return module_thresh.compat("opreport", *words, status=status)
@@ -51,7 +52,8 @@ def test_symbols(opreport):
         "600      600           60.0000  60.0000    app                      share_60",
         "300      900           30.0000  90.0000    app                      share_30",
         "100      1000          10.0000  100.000    tool                     changed"]
-    assert opreport("session:old", "-ln", "-e", "share_60", "./app").stdout == "300      100.000  70       100.000  share_30\n"
+    rebased = opreport("session:old", "-ln", "-e", "share_60", "./app").stdout
+    assert rebased == "300      100.000  70       100.000  share_30\n"
     assert [row[-1] for row in table_lines(opreport("session:old", "-lr", "--sort=symbol").stdout)] == [
         "share_60", "share_30", "changed"]
 
@@ -85,7 +87,8 @@ def test_dependents_are_nested_under_their_program(opreport):
 
 def test_call_graph(opreport):
     blocks = opreport("-c", "-x", "-m", "cpu", "./fault_tree").stdout.split("-" * 79 + "\n")
-    lines = [(line[:2] == "  ", pytest.approx(int(line.split()[0]), abs=2), line.split("  ")[-1].strip()) for line in blocks[2].splitlines()]
+    lines = [(line[:2] == "  ", pytest.approx(int(line.split()[0]), abs=2), line.split("  ")[-1].strip())
+             for line in blocks[2].splitlines()]
     assert lines == [(True, 150, "main"), (False, 50, "right"), (True, 100, "leaf"), (True, 50, "right [self]")]
 
 
@@ -116,8 +119,9 @@ def test_xml(opreport):
 @pytest.mark.parametrize("words, start", [
     ("session:missing", "opreport error: No sample found"), ("nothing", "error: no sample files found"),
     ("event:nothing", "error: no sample files found"), ("cpu:99", "error: no sample files found"),
-    *((words, "opreport error: ") for words in ["-w", "-g", "-a", "-i f", "-e f", "-s vma", "{ a } { b }", "-l { } { b }", "-l { a",
-                                                "-cd", "-Xa", "-l%", "-x -m lib", "-m what", "-p /nowhere", "--what"]),
+    *((words, "opreport error: ") for words in [
+        "-w", "-g", "-a", "-i f", "-e f", "-s vma", "{ a } { b }", "-l { } { b }", "-l { a", "-cd", "-Xa", "-l%",
+        "-x -m lib", "-m what", "-p /nowhere", "--what"]),
 ])
 def test_refusals_exit_1(opreport, words, start):
     result = opreport(*words.split(), status=1)

@@ -42,18 +42,21 @@ def test_the_table_has_oprofiles_cells_and_the_name_last(known):
 
 def test_json_keeps_the_contract(known):
     report = known.report("session:one", "--by", "image,symbol,cpu", "--ratio", RATIO)
-    assert [(e["name"], e["threshold"], e["source"], e["samples"], e["lost"], e["throttled"]) for e in report["events"]] == [
+    keys = ("name", "threshold", "source", "samples", "lost", "throttled")
+    assert [tuple(event[key] for key in keys) for event in report["events"]] == [
         ("INST_RETIRED", 10000, "hardware", 10000, 0, False), ("L1D_REPL", 10000, "hardware", 1000, 0, False)]
     row = report["rows"][0]
     assert (row["image"], row["symbol"], row["cpu"]) == (str(known.scratch / "app"), "share_60", 1)
     assert row["samples"] == [6000, 300] and row["counts"] == [60_000_000, 3_000_000]
     ratio = row["ratios"][0]
     assert ratio["name"] == RATIO and ratio["value"] == 0.05
-    assert (ratio["low"], ratio["high"]) == pytest.approx((0.0445, 0.0561), abs=3e-4)  # 0.05 e^(±1.96 √(1/300 + 1/6000))
+    # 0.05 e^(±1.96 √(1/300 + 1/6000))
+    assert (ratio["low"], ratio["high"]) == pytest.approx((0.0445, 0.0561), abs=3e-4)
 
 
 def test_csv_has_the_figures_of_the_json(known):
-    rows = list(csv.DictReader(io.StringIO(known("report", "session:one", "-l", "--ratio", RATIO, "--format=csv").stdout)))
+    text = known("report", "session:one", "-l", "--ratio", RATIO, "--format=csv").stdout
+    rows = list(csv.DictReader(io.StringIO(text)))
     assert [(row["symbol"], row["INST_RETIRED samples"], row["L1D_REPL counts"]) for row in rows[:2]] == [
         ("share_60", "6000", "3000000"), ("share_30", "3000", "6900000")]
     assert rows[0][RATIO] == "0.05" and float(rows[0][RATIO + " low"]) < 0.05 and rows[-1][RATIO] == ""
@@ -94,8 +97,9 @@ def test_specifications(known, words, samples):
 
 
 @pytest.mark.parametrize("words, status, message", [
-    ("cpus:1", 2, "did you mean cpu"), ("cpu:x", 2, "cpu:x"), ("cpu:", 2, "a value must follow"), ("cpu=1", 2, "TAG:VALUE"),
-    ("tol", 1, "did you mean tool"), ("event:nothing", 1, "it has INST_RETIRED:10000"), ("session:three", 1, "no session"),
+    ("cpus:1", 2, "did you mean cpu"), ("cpu:x", 2, "cpu:x"), ("cpu:", 2, "a value must follow"),
+    ("cpu=1", 2, "TAG:VALUE"), ("tol", 1, "did you mean tool"),
+    ("event:nothing", 1, "it has INST_RETIRED:10000"), ("session:three", 1, "no session"),
     ("--by colour", 2, "image, symbol"), ("--sort size", 2, "INST_RETIRED"), ("--format xml", 2, "text, csv, json"),
     ("-t 101", 2, "0 to 100"), ("--ratio A/L1D_REPL", 2, "^"), ("--tree", 1, "record with -g"),
     ("--blame app", 1, "record with -g"), ("--tree=up", 2, "inverted"), ("-c --tree", 2, "choose one"),
@@ -126,7 +130,8 @@ def test_threshold_limit_order_and_running_totals(known):
 
 
 def test_symbols_alone_sum_over_images(known):
-    import_samples(known, "mains", [(known.scratch / "app", "main", 0, (5, 0)), (known.scratch / "tool", "main", 0, (7, 0))])
+    import_samples(known, "mains", [(known.scratch / "app", "main", 0, (5, 0)),
+                                    (known.scratch / "tool", "main", 0, (7, 0))])
     assert known.report("session:mains", "--by", "symbol").row(symbol="main")["samples"][0] == 12
     assert "L1D_REPL has no samples" in known("report", "session:mains").stderr
 
@@ -191,6 +196,7 @@ def test_short_names_stay_distinct(thresh):
     assert len(set(names)) == 4 and max(map(len, names)) < 40 and names[3] == "Bag<…>::put"
     assert thresh.report(session, "-l")["rows"][0]["symbol"] == "Box<int>::get(int)"
     assert thresh.report(session, "-l", "-D", "none")["rows"][0]["symbol"] == "_ZN3BoxIiE3getEi"
+    assert [thresh.report(session, "-i", name).samples() for name in ("get", "Bag<int>::put", "Box")] == [90, 10, 0]
     assert thresh.report(session, "--by", "class", "-D", "smart").shares("class") == {"Box<…>": 90, "Bag<…>": 10}
 
 
@@ -203,7 +209,8 @@ def test_odd_names_stay_text(thresh, view):
         result = thresh("report", session, *view, "--format", form)
         assert not set("\033\u009b") & set(result.stdout + result.stderr)
         if form == "csv":
-            assert not any(cell[:1] in ("=", "@", "+", "-") for row in csv.reader(io.StringIO(result.stdout)) for cell in row)
+            cells = [cell for row in csv.reader(io.StringIO(result.stdout)) for cell in row]
+            assert not any(cell.startswith(("=", "@", "+", "-")) for cell in cells)
         if form == "json" and "--quality" not in view:
             assert [row["symbol"] for row in json.loads(result.stdout)["rows"]] == names
 

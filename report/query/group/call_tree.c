@@ -50,8 +50,8 @@ static void add_stack(const ProfileSample *sample, void *data)
 	sums_add(&node->inclusive[sample->event], &sample->sums);
 	for (unsigned i = 0; i < rows->len; i++) {
 		const Row *row = rows->pdata[tree->inverted ? i : rows->len - 1 - i];
-		/* Only functions recurse: a run of frames in one image or file is one step. */
-		if (row && row == node->row && !row->key.function)
+		/* A function that calls itself, or a run of frames in one image, is one step. */
+		if (row && row == node->row)
 			continue;
 
 		CallNode *child = g_hash_table_lookup(tree->by_parent, &(CallNode){ .row = row, .parent = node });

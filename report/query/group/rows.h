@@ -29,7 +29,7 @@ typedef struct grouping {
 
 /* keys.c */
 RowKey keys_mask(const KeyList *keys);
-int keys_compare(const Row *a, const Row *b, Key key);
+int keys_compare(const Row *first, const Row *second, Key key);
 
 /* rows.c */
 Grouping *grouping_new(Profile *profile, const KeyList *keys, bool inclusive);

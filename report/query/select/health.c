@@ -124,7 +124,9 @@ static void warn_of_silence(Profile *profile, const ProfileEvent *event)
 	const EventTotals *totals = &event->totals;
 	const char *where = profile->spec->cpus ? " on the selected CPUs" : "";
 
-	if (totals->filtered)
+	if (profile->spec->cpus && !totals->count)
+		profile_warn(profile, "%s has no samples%s", event->label, where);
+	else if (totals->filtered)
 		profile_warn(profile, "%s has no samples%s: --image left them all out", event->label, where);
 	else if (totals->enabled_ns && !totals->running_ns && event->event.source == SOURCE_HARDWARE)
 		profile_warn(profile, "%s has no samples%s: it never got a counter; record fewer events at once",

@@ -203,6 +203,24 @@ static char *join_names(const Profile *profile)
 	return g_string_free(text, FALSE);
 }
 
+static bool check_cpus(const Profile *profile, GError **error)
+{
+	const GArray *cpus = profile->spec->cpus;
+	size_t most = 0;
+
+	if (!cpus || !cpus->len)
+		return true;
+	if (profile_is_simulated(profile))
+		return fail(error, "cpu: selects nothing, since a simulated session has no CPUs");
+	for (size_t i = 0; i < profile->parts->len; i++) {
+		if (!part_at(profile, i)->info->cpu_count)
+			return true;
+		most = MAX(most, part_at(profile, i)->info->cpu_count);
+	}
+	return (size_t)g_array_index(cpus, int, 0) < most ||
+	       fail(error, "cpu: selects nothing, since session %s has only CPUs 0-%zu", profile->name, most - 1);
+}
+
 bool sessions_select(Profile *profile, GError **error)
 {
 	const Spec *spec = profile->spec;
@@ -221,5 +239,5 @@ bool sessions_select(Profile *profile, GError **error)
 	for (size_t i = 1; i < profile->parts->len; i++)
 		if ((part_at(profile, i)->info->scope == SCOPE_SIMULATED) != profile_is_simulated(profile))
 			return fail(error, "simulated and sampled sessions cannot be summed: %s", profile->name);
-	return true;
+	return check_cpus(profile, error);
 }

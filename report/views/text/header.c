@@ -4,9 +4,11 @@
 
 #include "libutil/clock.h"
 #include "libutil/moment.h"
+#include "report/query/parts.h"
 #include "report/query/ratio.h"
 #include "report/views/cells.h"
 #include "report/views/text/grid.h"
+#include "session/reader.h"
 
 enum {
 	LONGEST_COMMAND = 60, /* characters */
@@ -74,6 +76,17 @@ static void print_shortfall(const ProfileEvent *event, FILE *out)
 		print_line(out, "  %s", text->str);
 }
 
+static unsigned count_hosts(const Profile *profile)
+{
+	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (size_t part = 0; part < profile_part_count(profile); part++) {
+		const char *host = session_info(profile_part_session(profile, part))->host;
+		g_hash_table_add(hosts, (void *)(host ? host : ""));
+	}
+	return g_hash_table_size(hosts);
+}
+
 static void print_session(const Profile *profile, FILE *out)
 {
 	const SessionInfo *info = profile_info(profile);
@@ -86,7 +99,10 @@ static void print_session(const Profile *profile, FILE *out)
 		g_string_append_printf(text, ", %.2f s from %s", (double)span.duration_ns / (double)NS_PER_SECOND,
 				       start);
 	}
-	if (what) {
+	if (count_hosts(profile) > 1)
+		g_string_append_printf(text, ", on %u hosts, of which the first's CPU is named above",
+				       count_hosts(profile));
+	if (what && profile_part_count(profile) == 1) {
 		g_autofree char *valid = g_utf8_make_valid(what, -1);
 		bool cut = g_utf8_strlen(valid, -1) > LONGEST_COMMAND;
 		if (cut)
