@@ -59,7 +59,7 @@ class PerfRecorder:
 
     def lost(self) -> int:
         """To full rings, as thresh counts them. The total in perf's report adds those that the kernel never wrote."""
-        records = self.thresh.run(["perf", "script", "--show-lost-events", "--fields", "cpu"]).stdout
+        records = self.thresh.run(["perf", "script", "--show-lost-events", "--fields", "pid"]).stdout
         return sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", records)))
 
     def bytes(self) -> int:
