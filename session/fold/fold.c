@@ -148,7 +148,8 @@ static bool fold_tables(Work *work)
 	tables_write(tables, PACK_REPEATS, work->out);
 	entry_put_state(&writer, tables->state);
 	entry_writer_finish(&writer);
-	work->fold->result.next_worth += work->out->len + FOLD_THREAD_WEIGHT * (size_t)g_hash_table_size(tables->threads);
+	work->fold->result.next_worth +=
+		work->out->len + FOLD_THREAD_WEIGHT * (size_t)g_hash_table_size(tables->threads);
 
 	g_autoptr(GBytes) manifest = manifest_write(tables);
 	return put_file(work, FILE_TABLES) &&

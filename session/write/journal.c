@@ -24,7 +24,7 @@ struct journal {
 	int fd; /* -1 until there is something to append */
 	size_t size;
 	size_t threads; /* entries appended since it was opened */
-	bool overlong; /* the file has the rest of a failed append after `size` */
+	bool overlong;  /* the file has the rest of a failed append after `size` */
 
 	uint64_t generation; /* of the last fold that committed */
 	bool has_sealed;

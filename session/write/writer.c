@@ -203,7 +203,8 @@ static bool append_pending(SessionWriter *writer, GError **error)
 	if (writer->stalled)
 		note_stall(writer);
 	pending_write(writer, blocks);
-	if (write_manifest(writer) && journal_append(writer->journal, blocks, g_hash_table_size(writer->pending->threads)))
+	if (write_manifest(writer) &&
+	    journal_append(writer->journal, blocks, g_hash_table_size(writer->pending->threads)))
 		return true;
 
 	writer->stalled = errno;

@@ -7,11 +7,10 @@ import shutil
 import signal
 import socket
 import time
-from pathlib import Path
 
 import pytest
 
-from harness.collecting import has_ended, sessions, touches, wait_until
+from harness.collecting import sessions, touches
 from harness.machine import needs_root, pinned
 from harness.workloads import build
 
@@ -55,9 +54,9 @@ def test_the_daemon_killed_during_flush_fold_and_save_loses_nothing_dumped_and_d
                "save": seconds_to_answer(thresh, {"action": "save", "name": "first"}),
                "stop": seconds_to_answer(thresh, {"action": "stop"})}
     held = 100
+    daemon = thresh.json("ctl", "--start", "--status")["pid"]
 
     for attempt in range(70):
-        daemon = thresh.json("ctl", "--start", "--status")["pid"]
         thresh.run(pinned(faults, 100))
         seconds_to_answer(thresh, {"action": "dump"})
         thresh.run(pinned(faults, 7))
@@ -65,7 +64,7 @@ def test_the_daemon_killed_during_flush_fold_and_save_loses_nothing_dumped_and_d
         with ask(thresh, {"action": action, "name": f"saved{attempt}"}):
             time.sleep(dice.random() * min(longest[action], 0.1))
             os.kill(daemon, signal.SIGKILL)
-        wait_until(lambda: has_ended(daemon) and len(list(Path(f"/proc/{daemon}/task").glob("*"))) <= 1)
+        daemon = thresh.json("ctl", "--start", "--status")["pid"]
 
         now = sound_touches(thresh, faults, "session:*")
         assert held + 100 <= now <= held + 107, f"attempt {attempt}, {action}"
@@ -146,7 +145,7 @@ def test_record_starts_again_in_a_folder_that_was_deleted(thresh, faults):
 
 @pytest.fixture
 def recorded(thresh, faults):
-    thresh("record", "-e", EVERY_FAULT, "-g", "--stack-size=1k", "--timeline", "--", *pinned(faults, 500))
+    thresh("record", "-e", EVERY_FAULT, "-g", "--unwind=fp", "--timeline", "--", *pinned(faults, 500))
     return thresh.dir / "samples/current"
 
 

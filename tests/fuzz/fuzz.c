@@ -43,7 +43,8 @@ char *fuzz_write(const char *name, const void *data, size_t size)
 	g_autofree char *parent = g_path_get_dirname(path);
 
 	g_mkdir_with_parents(parent, 0700);
-	g_assert_true(g_file_set_contents_full(path, size ? data : "", (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+	g_assert_true(
+		g_file_set_contents_full(path, size ? data : "", (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 	return path;
 }
 
@@ -59,7 +60,8 @@ static void check_rows(void *data, const SampleRow *rows, size_t count)
 
 	for (const SampleRow *row = rows; row < rows + count; row++) {
 		uint32_t stack = row->key.stack;
-		g_assert(row->key.event < session_event_count(session) && row->key.image < session_image_count(session));
+		g_assert(row->key.event < session_event_count(session) &&
+			 row->key.image < session_image_count(session));
 		g_assert(row->key.thread < session_thread_count(session) && stack < session_stack_limit(session));
 		for (int depth = 0; depth < DEEPEST_WALK && stack >= STACK_FIRST_FRAME; depth++) {
 			StackFrame frame = session_frame(session, stack);

@@ -22,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *dir = fuzz_folder();
 	g_autofree char *samples = g_build_filename(dir, "samples", NULL);
 	g_autofree void *packed = g_malloc(ZSTD_compressBound(size));
-	g_autofree char *path = fuzz_write("input", packed, ZSTD_compress(packed, ZSTD_compressBound(size), data, size, 1));
+	g_autofree char *path =
+		fuzz_write("input", packed, ZSTD_compress(packed, ZSTD_compressBound(size), data, size, 1));
 	auto_fd int fd = fd_open_regular(path);
 	bool unpacked = archive_unpack(fd, "input", dir, "s", NULL);
 

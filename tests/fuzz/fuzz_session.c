@@ -8,6 +8,8 @@
 #include "session/reader.h"
 #include "session/writer.h"
 
+#define MOST_IDS 100000
+#define MOST_EVENTS 32
 #define MARK "FILE"
 #define MAGIC "\xf7Th"
 
@@ -68,9 +70,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		write_file(take_until(&input, MARK));
 
 	Session *session = session_open(dir, "s", NULL);
-	if (!session)
-		return 0;
+	/* A few bytes can claim the largest tables that the format allows, and each such input would take a second. */
+	bool quick = session && session_stack_limit(session) < MOST_IDS && session_image_count(session) < MOST_IDS &&
+		     session_event_count(session) < MOST_EVENTS;
 	session_free(session);
+	if (!quick)
+		return 0;
 	fuzz_read_session(dir, "s");
 
 	g_autoptr(SessionWriter) writer = session_writer_open(dir, "s", &(SessionInfo){ 0 }, NULL);
