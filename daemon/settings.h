@@ -37,6 +37,15 @@ enum {
 	SETTINGS_DEFAULT_STACK_BYTES = 16384,
 };
 
+enum {
+	SETTINGS_MOST_DEPTH = 4096,
+	SETTINGS_LEAST_STACK_BYTES = 64,
+	SETTINGS_MOST_STACK_BYTES = 63 * 1024, /* a record's length has 16 bits */
+	SETTINGS_LEAST_RING_BYTES = 8 * 1024,
+	SETTINGS_MOST_RING_BYTES = 1 << 30,
+	SETTINGS_MOST_DRAIN_THREADS = 64,
+};
+
 /* For POPT_ARG_INCLUDE_TABLE. The first takes in the timeline's. */
 extern const struct poptOption settings_option_table[];
 extern const struct poptOption settings_rotation_table[];

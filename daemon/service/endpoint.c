@@ -26,7 +26,7 @@ struct endpoint {
 	int change_fd;
 };
 
-G_DEFINE_QUARK(thresh - endpoint - taken, endpoint_taken)
+G_DEFINE_QUARK(thresh_endpoint_taken, endpoint_taken)
 
 static bool names_file(int dir_fd, const char *name, int fd)
 {

@@ -54,7 +54,8 @@ static bool group_runs_there(const GPtrArray *members, int cpu)
 
 	CPU_ZERO_S(sizeof(there), there);
 	CPU_SET_S((size_t)cpu, sizeof(there), there);
-	bool moved = sched_getaffinity(0, sizeof(before), before) == 0 && sched_setaffinity(0, sizeof(there), there) == 0;
+	bool moved =
+		sched_getaffinity(0, sizeof(before), before) == 0 && sched_setaffinity(0, sizeof(there), there) == 0;
 	bool runs = group_runs(members, cpu);
 	if (moved)
 		sched_setaffinity(0, sizeof(before), before);

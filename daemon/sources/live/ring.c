@@ -16,7 +16,7 @@ struct ring {
 	uint64_t tail;
 };
 
-G_DEFINE_QUARK(thresh-ring-no-room, ring_no_room)
+G_DEFINE_QUARK(thresh_ring_no_room, ring_no_room)
 
 Ring *ring_new(int perf_fd, size_t bytes, GError **error)
 {
