@@ -53,6 +53,26 @@ static json_object *parse_settings(GBytes *bytes)
 	return size > 0 ? protocol_parse(text, size, NULL) : NULL;
 }
 
+/* A value that was edited into another type, or out of range, would otherwise become its default in silence. */
+static bool check_understood(const char *dir, const json_object *stored, const Settings *settings, GError **error)
+{
+	g_autoptr(json_object) understood = settings_to_json(settings);
+	json_object_iter member;
+
+	json_object_object_foreachC(understood, member)
+	{
+		json_object *value = NULL;
+
+		if (json_object_object_get_ex(stored, member.key, &value) &&
+		    !json_object_is_type(member.val, json_type_object) && !json_object_equal(value, member.val))
+			return fail(error,
+				    "%s/" SETTINGS
+				    ": \"%s\" cannot be %s; correct it, or remove the file and set it with thresh ctl",
+				    dir, member.key, json_object_to_json_string(value));
+	}
+	return true;
+}
+
 bool private_file_load_settings(const char *dir, Settings *settings, GError **error)
 {
 	g_autoptr(GError) refusal = NULL;
@@ -72,7 +92,7 @@ bool private_file_load_settings(const char *dir, Settings *settings, GError **er
 		return fail(error, "%s/" SETTINGS " is not a JSON object; remove it to return to the default settings",
 			    dir);
 	settings_from_json(settings, object);
-	return true;
+	return check_understood(dir, object, settings, error);
 }
 
 bool private_file_store_settings(const char *dir, const Settings *settings, GError **error)

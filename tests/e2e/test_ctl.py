@@ -124,6 +124,16 @@ def test_record_leaves_the_daemons_session_alone(running):
     assert sessions(running) == ["current", "taken"]
 
 
+def test_edited_settings_are_read_or_refused_by_name(thresh):
+    thresh("ctl", "--rotate=10m")
+    stored = thresh.dir / "settings.json"
+    text = stored.read_text()
+    stored.write_text("\ufeff" + text.replace("\n", "\r\n"))
+    assert "Rotate every: 10m\n" in thresh("ctl", "--keep=7d", "--status").stdout
+    stored.write_text(text.replace("600000000000", '"10m"'))
+    assert "rotate_ns" in thresh("ctl", "--start", status=1).stderr
+
+
 def test_there_is_nothing_to_save_at_first(thresh):
     assert "nothing to save" in thresh("ctl", "--save", "x", status=1).stderr
 

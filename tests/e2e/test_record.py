@@ -1,9 +1,11 @@
 """thresh record: true counts, its three targets, its sessions, signals and refusals."""
 
+import fcntl
 import os
 import resource
 import signal
 import subprocess
+import termios
 
 import pytest
 
@@ -84,6 +86,21 @@ def test_a_signal_ends_the_command_and_keeps_its_samples(thresh, number):
     assert recorder.wait(30) == 128 + number
     assert has_ended(command)
     assert touches(thresh, program) == pytest.approx(50, abs=2)
+
+
+def test_ctrl_c_reaches_the_command_once_and_its_tidying_up_is_sampled(thresh):
+    program = build("faults.c")
+    script = f"trap '{' '.join(pinned(program, 5000))}; exit 5' INT; echo; read never"
+    keyboard, terminal = os.openpty()
+    recorder = thresh.spawn(["env", "--default-signal=INT", thresh.program, "record", "-q", "-e", "page-faults:100",
+                             "sh", "-c", script], stdin=terminal, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY))
+    recorder.stdout.readline()
+    os.write(keyboard, b"\x03")
+
+    assert recorder.wait(30) == 5
+    assert touches(thresh, program) == pytest.approx(50, abs=2)
+    os.close(keyboard)
+    os.close(terminal)
 
 
 def test_duration_ends_the_command(thresh):
