@@ -1,5 +1,5 @@
 thresh_layer(events)
-target_link_libraries(events PUBLIC libutil PRIVATE lib::pfm)
+target_link_libraries(events PUBLIC libutil PRIVATE ${CMAKE_DL_LIBS}) # libpfm is loaded when it is first needed
 
 # The built-in metrics, as a C string.
 file(READ metrics.ini metrics_bytes HEX)

@@ -82,14 +82,14 @@ static void refuse_unknown(EventCatalog *catalog, const EventSpec *spec, EventUs
 		return;
 
 	g_autofree char *nearest = event_suggest(catalog, spec->name);
+	g_autofree char *hint = NULL;
 	if (nearest)
-		error_set(error, THRESH_ERROR_USAGE,
-			  "unknown event '%s'; did you mean %s? See 'thresh ctl --list-events'", spec->name, nearest);
-	else
-		error_set(error, THRESH_ERROR_USAGE, "unknown event '%s'%s; see 'thresh ctl --list-events'", spec->name,
-			  event_catalog_has_pmu(catalog)
-				  ? ""
-				  : " (this machine has no PMU, so it has only software events, such as cpu-clock)");
+		hint = g_strdup_printf("did you mean %s? ", nearest);
+	else if (strchr(spec->name, ':'))
+		hint = g_strdup("a tracepoint needs root, and tracefs mounted on /sys/kernel/tracing. ");
+	else if (!event_catalog_has_pmu(catalog))
+		hint = g_strdup("this machine has no PMU, so it has only software events, such as cpu-clock. ");
+	error_set(error, THRESH_ERROR_USAGE, "unknown event '%s'; %s'thresh ctl --list-events' lists the events", spec->name, hint ?: "");
 }
 
 static void choose_default(EventCatalog *catalog, EventSpec *spec, Event *event)

@@ -53,7 +53,7 @@ typedef enum {
 } EventUse;
 
 /* A hardware event on a machine with no PMU fails, with commands that work there. Nothing is opened yet. */
-Event *event_parse(EventCatalog *catalog, const char *spec, EventUse use, GError **error);
+Event *event_parse(EventCatalog *catalog, const char *text, EventUse use, GError **error);
 
 /* The Events of the NULL-terminated specs, each of which may be a comma list, in order; then those that the named
  * metrics need and the specs lack. Either list may be NULL, and with both empty the event is `default`. Refuses an

@@ -85,6 +85,20 @@ static bool check_formula(const Metric *metric, GError **error)
 	return formula != NULL;
 }
 
+/* Without the quotes or the comment that other programs' INI files allow. Prose may hold a ';' or '#' of its own. */
+static char *clean_value(char *value, bool prose)
+{
+	for (char *at = value; !prose && *at; at++)
+		if (g_ascii_isspace(*at) && (at[1] == ';' || at[1] == '#'))
+			at[1] = '\0';
+
+	size_t length = strlen(g_strstrip(value));
+	if (length < 2 || !strchr("\"'", *value) || value[length - 1] != *value)
+		return value;
+	value[length - 1] = '\0';
+	return value + 1;
+}
+
 static bool read_metric(GKeyFile *file, const char *group, Metric *metric, GError **error)
 {
 	g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
@@ -96,7 +110,7 @@ static bool read_metric(GKeyFile *file, const char *group, Metric *metric, GErro
 	for (char **key = keys; *key; key++) {
 		g_autofree char *name = g_ascii_strdown(*key, -1);
 		g_autofree char *value = g_key_file_get_value(file, group, *key, NULL);
-		if (!set_key(metric, name, g_strstrip(value), error))
+		if (!set_key(metric, name, clean_value(value, g_str_equal(name, "meaning")), error))
 			return false;
 	}
 	if (!metric->events || !metric->formula)
@@ -116,13 +130,14 @@ static bool add_text(Metrics *metrics, const char *text, size_t size, GError **e
 {
 	g_autoptr(GKeyFile) file = g_key_file_new();
 
-	if (g_str_has_prefix(text, "\xef\xbb\xbf")) {
-		text += 3;
-		size -= 3;
-	}
 	if (!g_utf8_validate_len(text, size, NULL))
 		return fail(error, "it is not UTF-8 text; save it as UTF-8");
-	if (!g_key_file_load_from_data(file, text, size, G_KEY_FILE_NONE, error))
+
+	g_autoptr(GString) clean = g_string_new(text);
+	g_string_replace(clean, "\ufeff", "", 0);
+	g_string_replace(clean, "\u00a0", " ", 0);
+	g_string_replace(clean, "\r", "\n", 0);
+	if (!g_key_file_load_from_data(file, clean->str, clean->len, G_KEY_FILE_NONE, error))
 		return false;
 
 	g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);

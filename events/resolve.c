@@ -421,11 +421,20 @@ static Resolution resolve_tracepoint(const Request *request)
 	return name_event(request, name, name, "A tracepoint");
 }
 
+/* Without a PMU, another CPU's event is as much out of reach as this one's, and for the same reason. */
+static Resolution resolve_foreign(const Request *request)
+{
+	const char *name = request->spec->name;
+	g_autofree char *bare = g_strndup(name, strcspn(name, ":."));
+
+	return !core_at(request, 0) && (classic_meaning(name) || model_any_has_event(bare)) ? RESOLVE_NO_PMU : RESOLVE_UNKNOWN;
+}
+
 Resolution event_resolve(EventCatalog *catalog, const EventSpec *spec, Event *event, GError **error)
 {
 	/* Those that need no tables come first, so that the common events cost nothing to look up. */
 	static Resolution (*const resolvers[])(const Request *) = {
-		resolve_classic, resolve_generic, resolve_raw, resolve_model, resolve_sysfs, resolve_tracepoint,
+		resolve_classic, resolve_generic, resolve_raw, resolve_model, resolve_sysfs, resolve_tracepoint, resolve_foreign,
 	};
 	const Request request = { catalog, spec, event, error };
 	Resolution resolution = RESOLVE_UNKNOWN;

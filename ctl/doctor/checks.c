@@ -67,7 +67,7 @@ static void check_counters(GArray *findings, EventCatalog *catalog)
 	    watchdog ? "; the NMI watchdog holds a counter, so fewer events fit at once" : "");
 	add(findings, "event names", model != NULL, "thresh ctl --list-events", "%s%s",
 	    model ? "libpfm4 knows this CPU as "
-		  : "libpfm4 does not know this CPU; classic, generic, sysfs and raw events work",
+		  : "libpfm4 is missing or does not know this CPU; classic, generic, sysfs and raw events work",
 	    model ? model->description : "");
 	add(findings, "precise sampling", first->max_precise > 0, NULL, "%s",
 	    first->max_precise ? "offered" : "not offered, so samples land a few instructions late");

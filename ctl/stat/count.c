@@ -76,11 +76,19 @@ static bool choose_events(Counting *counting, GError **error)
 static bool choose_cpus(Counting *counting, GError **error)
 {
 	const CountRun *run = counting->run;
+	g_autoptr(GArray) all = target_cpus(&(Target){ is_cpu_wide(run) ? TARGET_SYSTEM : TARGET_PROCESS, 0 }, error);
 
-	counting->cpus =
-		run->cpus ? g_array_ref(run->cpus)
-			  : target_cpus(&(Target){ is_cpu_wide(run) ? TARGET_SYSTEM : TARGET_PROCESS, 0 }, error);
-	return counting->cpus != NULL;
+	if (!all)
+		return false;
+	for (guint i = 0, at = 0; run->cpus && i < run->cpus->len; i++) {
+		int cpu = g_array_index(run->cpus, int, i);
+		while (at < all->len && g_array_index(all, int, at) != cpu)
+			at++;
+		if (at == all->len)
+			return fail(error, "CPU %d is offline or does not exist; see /sys/devices/system/cpu/online", cpu);
+	}
+	counting->cpus = g_array_ref(run->cpus ?: all);
+	return true;
 }
 
 static GArray *threads_of(const GArray *processes, GError **error)
@@ -142,16 +150,17 @@ static Usage read_usage(const Counting *counting)
 }
 
 /* The accounts go by ticks. The clock counter has a task's CPU time to the nanosecond, so they only divide that; for
- * whole CPUs it has the time that passed, which they must not exceed. */
-static Usage usage_between(const Counting *counting, Usage from, Usage to, const Reading *extras)
+ * whole CPUs, they must not exceed the time that passed. */
+static Usage usage_since(const Counting *counting, Usage from, double elapsed, const Reading *extras)
 {
+	const Usage to = counting->last;
 	Usage usage = { fmax(0, to.user - from.user), fmax(0, to.system - from.system),
 			fmax(0, to.switches - from.switches) };
 	Usage parts = usage.user + usage.system > 0 ? usage : to;
 	double seconds = extras[EXTRA_CLOCK].count / (double)NS_PER_SECOND;
 
 	if (!counting->roots)
-		seconds = fmin(seconds, usage.user + usage.system);
+		seconds = fmin(elapsed * counting->cpus->len, usage.user + usage.system);
 	usage.system = parts.system > 0 ? seconds * parts.system / (parts.user + parts.system) : 0;
 	usage.user = seconds - usage.system;
 	if (counting->extras->len > EXTRA_SWITCHES)
@@ -176,7 +185,7 @@ static void show(const Counting *counting, bool whole, uint64_t from_ns, Usage f
 
 	for (size_t cell = 0; cell < counts.rows->len * counts.stride; cell++)
 		reading_add(&sums[cell % counts.stride], &counts.readings[cell]);
-	counts.usage = usage_between(counting, from, counting->last, sums + run->events->len);
+	counts.usage = usage_since(counting, from, counts.seconds, sums + run->events->len);
 
 	double watched = sums[run->events->len + EXTRA_CLOCK].enabled_ns / (double)NS_PER_SECOND;
 	if (whole && watched < counts.cpu_count * counts.seconds - fmax(0.1, counts.seconds / 20))

@@ -1,13 +1,54 @@
 #include "events/tables/model.h"
 
+#include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct {
+	__typeof__(pfm_find_event) *find_event;
+	__typeof__(pfm_get_event_attr_info) *get_event_attr_info;
+	__typeof__(pfm_get_event_info) *get_event_info;
+	__typeof__(pfm_get_event_next) *get_event_next;
+	__typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+	__typeof__(pfm_get_pmu_info) *get_pmu_info;
+	__typeof__(pfm_initialize) *initialize;
+	__typeof__(pfm_strerror) *strerror;
+	__typeof__(pfm_terminate) *terminate;
+} Library;
+
+static void *load_library(void *unused G_GNUC_UNUSED)
+{
+	static Library library;
+	void *handle = dlopen("libpfm.so.4", RTLD_NOW);
+
+	if (!handle)
+		return NULL;
+	library.find_event = dlsym(handle, "pfm_find_event");
+	library.get_event_attr_info = dlsym(handle, "pfm_get_event_attr_info");
+	library.get_event_info = dlsym(handle, "pfm_get_event_info");
+	library.get_event_next = dlsym(handle, "pfm_get_event_next");
+	library.get_os_event_encoding = dlsym(handle, "pfm_get_os_event_encoding");
+	library.get_pmu_info = dlsym(handle, "pfm_get_pmu_info");
+	library.initialize = dlsym(handle, "pfm_initialize");
+	library.strerror = dlsym(handle, "pfm_strerror");
+	library.terminate = dlsym(handle, "pfm_terminate");
+	return &library;
+}
+
+/* Loaded on first use, since relocating its tables takes a millisecond and 2 MB. NULL if it is not installed; no table
+ * is then found, so nothing else here is reached. */
+static const Library *pfm(void)
+{
+	static GOnce once = G_ONCE_INIT;
+
+	return g_once(&once, load_library, NULL);
+}
+
 static bool core_table(int id, pfm_pmu_info_t *info)
 {
 	*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
-	return pfm_initialize() == PFM_SUCCESS && pfm_get_pmu_info((pfm_pmu_t)id, info) == PFM_SUCCESS &&
+	return pfm() && pfm()->initialize() == PFM_SUCCESS && pfm()->get_pmu_info((pfm_pmu_t)id, info) == PFM_SUCCESS &&
 	       info->type == PFM_PMU_TYPE_CORE;
 }
 
@@ -43,7 +84,7 @@ static pfm_event_info_t event_info(int index)
 {
 	pfm_event_info_t info = { .size = sizeof(info), .name = "", .desc = "" };
 
-	pfm_get_event_info(index, PFM_OS_NONE, &info);
+	pfm()->get_event_info(index, PFM_OS_NONE, &info);
 	return info;
 }
 
@@ -51,7 +92,7 @@ static bool can_encode(const pfm_pmu_info_t *table)
 {
 	g_autofree char *first = g_strconcat(table->name, "::", event_info(table->first_event).name, NULL);
 
-	return pfm_find_event(first) >= 0;
+	return pfm()->find_event(first) >= 0;
 }
 
 bool model_load(const char *name, Model *model)
@@ -62,7 +103,7 @@ bool model_load(const char *name, Model *model)
 		return false;
 	if (!info.is_present && !can_encode(&info)) {
 		/* The environment is the library's only switch for the tables of absent CPUs. */
-		pfm_terminate();
+		pfm()->terminate();
 		g_setenv("LIBPFM_ENCODE_INACTIVE", "1", TRUE);
 		find_table(name, &info);
 		g_unsetenv("LIBPFM_ENCODE_INACTIVE");
@@ -94,7 +135,7 @@ GArray *model_events(const Model *model)
 {
 	GArray *events = g_array_new(FALSE, FALSE, sizeof(ModelEvent));
 
-	for (int index = model->first_event; index >= 0; index = pfm_get_event_next(index)) {
+	for (int index = model->first_event; index >= 0; index = pfm()->get_event_next(index)) {
 		pfm_event_info_t info = event_info(index);
 		ModelEvent event = { index, info.name, info.desc, info.code };
 		g_array_append_val(events, event);
@@ -115,6 +156,21 @@ bool model_find_event(const Model *model, const char *name, ModelEvent *event)
 	return false;
 }
 
+bool model_any_has_event(const char *name)
+{
+	pfm_pmu_info_t info;
+	ModelEvent event;
+
+	for (int id = 0; id < PFM_PMU_MAX; id++) {
+		if (!core_table(id, &info))
+			continue;
+		const Model model = model_of(&info);
+		if (model_find_event(&model, name, &event))
+			return true;
+	}
+	return false;
+}
+
 GArray *model_unit_masks(const ModelEvent *event)
 {
 	GArray *masks = g_array_new(FALSE, FALSE, sizeof(UnitMask));
@@ -122,7 +178,7 @@ GArray *model_unit_masks(const ModelEvent *event)
 
 	for (int i = 0; i < count; i++) {
 		pfm_event_attr_info_t info = { .size = sizeof(info) };
-		if (pfm_get_event_attr_info(event->index, i, PFM_OS_NONE, &info) == PFM_SUCCESS &&
+		if (pfm()->get_event_attr_info(event->index, i, PFM_OS_NONE, &info) == PFM_SUCCESS &&
 		    info.type == PFM_ATTR_UMASK) {
 			UnitMask mask = { info.name, info.desc, info.code, info.is_dfl };
 			g_array_append_val(masks, mask);
@@ -150,10 +206,10 @@ char *model_encode(const Model *model, const char *text, struct perf_event_attr 
 	struct perf_event_attr encoded = { .size = sizeof(encoded) };
 	g_autofree char *full = NULL;
 	pfm_perf_encode_arg_t request = { .attr = &encoded, .fstr = &full, .size = sizeof(request) };
-	int status = pfm_get_os_event_encoding(qualified, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
+	int status = pfm()->get_os_event_encoding(qualified, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
 
 	if (status != PFM_SUCCESS) {
-		*reason = pfm_strerror(status);
+		*reason = pfm()->strerror(status);
 		return NULL;
 	}
 	attr->config = encoded.config;

@@ -46,6 +46,9 @@ GArray *model_events(const Model *model);
 /* By bare name, in any case. */
 bool model_find_event(const Model *model, const char *name, ModelEvent *event);
 
+/* Whether the table of any CPU has it. */
+bool model_any_has_event(const char *name);
+
 /* Its UnitMasks. */
 GArray *model_unit_masks(const ModelEvent *event);
 

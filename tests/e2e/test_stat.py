@@ -87,6 +87,7 @@ def test_interrupting_prints_what_was_counted(thresh, scratch):
 @pytest.mark.parametrize("args, status, message", [
     ([], 2, "say what to count"),
     (["-a", "-p", "1"], 2, "not several"),
+    (["-C", "0,9999", "true"], 1, "CPU 9999 is offline"),
     (["-p", "abc"], 2, "not a list of process"),
     (["-I", "1ms", "true"], 2, "10ms or more"),
     (["--ratio", "faults/nothing", "true"], 2, "unknown event 'nothing'"),

@@ -1,5 +1,6 @@
 /* Event specs on machines made up in a temporary sysfs: no PMU, hybrid, ARM, and newer than libpfm4. */
 #include <ftw.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -8,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "ctl/stat/plan.h"
 #include "events/event.h"
 #include "events/machine.h"
 
@@ -164,7 +166,7 @@ static void test_faulty_specs_say_what_to_do(void **state)
 
 static void test_without_a_pmu_nothing_is_replaced(void **state)
 {
-	static const char *const hardware[] = { "INST_RETIRED:10000", "cycles", "LLC-load-misses", "r01c2",
+	static const char *const hardware[] = { "INST_RETIRED:10000", "L1D_CACHE_REFILL", "cycles", "LLC-load-misses", "r01c2",
 						"cpu/event=1/" };
 	g_autoptr(Event) event = parse(*state, "default");
 
@@ -255,23 +257,48 @@ static void test_arm_takes_the_events_that_the_core_implements(void **state)
 	assert_config(*state, "LLC_MISSES", 8, 0x17);
 }
 
-static void test_uncore_events_are_counted_but_not_sampled(void **state)
+static void put_memory_controllers(const Fake *fake)
 {
-	const Fake *fake = *state;
+	static const char *const files[][2] = {
+		{ "type", "20" }, { "cpumask", "0,8" }, { "events/cas_count_read", "config=0x304" },
+		{ "events/cas_count_read.scale", "6.103515625e-5" }, { "events/cas_count_read.unit", "MiB" },
+		{ "events/cas_count_write", "config=0xc04" },
+		{ "events/cas_count_write.scale", "6.103515625e-5" }, { "events/cas_count_write.unit", "MiB" },
+	};
 
 	for (int i = 0; i < 2; i++) {
-		static const char *const files[][2] = {
-			{ "type", "20" },
-			{ "cpumask", "0,8" },
-			{ "events/cas_count_read", "config=0x304" },
-			{ "events/cas_count_read.scale", "6.103515625e-5" },
-			{ "events/cas_count_read.unit", "MiB" },
-		};
 		for (size_t j = 0; j < G_N_ELEMENTS(files); j++) {
 			g_autofree char *name = g_strdup_printf(PMUS "uncore_imc_%d/%s", i, files[j][0]);
 			put(fake, name, files[j][1]);
 		}
 	}
+}
+
+static void test_bandwidth_comes_from_the_controllers_or_is_an_estimate(void **state)
+{
+	const Fake *fake = *state;
+	const Reading readings[] = { { .present = true, .count = 3e6 }, { .present = true, .count = 1e6 } };
+
+	put_x86(fake);
+	put_memory_controllers(fake);
+	put(fake, "sys/devices/system/cpu/cpu0/cache/index0/coherency_line_size", "64\n");
+	for (int whole = 0; whole < 2; whole++) {
+		const PlanRequest request = { .metrics = (const char *[]){ "memory-bandwidth", NULL }, .whole_machine = whole };
+		g_auto(Plan) plan = { 0 };
+		assert_true(plan_make(fake->catalog, &request, &plan, NULL));
+
+		const Figure *figure = &g_array_index(plan.figures, Figure, 0);
+		assert_int_equal(plan.events->len, whole ? 2 : 1);
+		assert_int_equal(figure->estimate, !whole);
+		assert_int_equal(lround(plan_evaluate(&plan, figure, readings, 2)), whole ? 2 << 20 : 96);
+	}
+}
+
+static void test_uncore_events_are_counted_but_not_sampled(void **state)
+{
+	const Fake *fake = *state;
+
+	put_memory_controllers(fake);
 	g_autoptr(Event) event = event_parse(fake->catalog, "uncore_imc/cas_count_read/", EVENT_COUNTING, NULL);
 	assert_int_equal(event->encoding_count, 2);
 	assert_int_equal(event->encodings[1].cpus->len, 2);
@@ -331,6 +358,7 @@ int main(void)
 		ON_FAKE(test_precise_where_offered),
 		ON_FAKE(test_hybrid_cpu_gets_an_encoding_for_each_kind_of_core),
 		ON_FAKE(test_arm_takes_the_events_that_the_core_implements),
+		ON_FAKE(test_bandwidth_comes_from_the_controllers_or_is_an_estimate),
 		ON_FAKE(test_uncore_events_are_counted_but_not_sampled),
 		ON_FAKE(test_metrics_add_only_the_events_that_are_missing),
 		ON_FAKE(test_machine_facts),

@@ -297,7 +297,7 @@ static Metrics *load_with(const char *text, GError **error)
 
 static void test_users_extend_the_metrics(void **state G_GNUC_UNUSED)
 {
-	g_autoptr(Metrics) metrics = load_with("\xef\xbb\xbf[ipc]\r\nEvents = cs:10, faults \r\nformula=cs/faults\r\n"
+	g_autoptr(Metrics) metrics = load_with("\xef\xbb\xbf[ipc]\r\nEvents = cs:10,\u00a0faults ; two\rformula=\"cs/faults\"\r\n"
 					       "unit = each\r\nestimate = Yes\r\n",
 					       NULL);
 	const Metric *metric = metrics_find(metrics, "IPC", NULL);

@@ -18,6 +18,14 @@ typedef enum {
 	NAME_KINDS,
 } NameKind;
 
+/* A call or jump that waits for the next line, which gives its site. */
+typedef struct {
+	const Place *target; /* NULL if there is none */
+	ArcKind kind;
+	uint64_t count;
+	uint64_t reached;
+} PendingArc;
+
 typedef struct {
 	Costs *costs;
 	GError **error;
@@ -40,7 +48,7 @@ typedef struct {
 	PlaceKey callee; /* NULL members are as here */
 	PlaceKey jump;
 	uint64_t positions[MAX_POSITIONS];
-	Cost arc; /* its target is set while it waits for the line that gives its site */
+	PendingArc arc;
 	uint64_t sums[COSTS_MAX_COLUMNS];
 	bool closed; /* by a line of totals */
 } Parser;
@@ -111,15 +119,15 @@ static bool begin_body(Parser *parser)
 static bool read_cost_line(Parser *parser, char *text)
 {
 	uint64_t values[COSTS_MAX_COLUMNS];
-	const Cost arc = parser->arc;
+	const PendingArc arc = parser->arc;
 
 	if (!begin_body(parser) || !take_positions(parser, &text, parser->positions, &parser->here) ||
 	    !take_values(parser, text, values))
 		return false;
-	parser->arc = (Cost){ 0 };
+	parser->arc = (PendingArc){ 0 };
 	parser->closed = false;
 
-	CostKey key = { parser->thread, costs_place(parser->costs, parser->here), arc.key.target, arc.key.kind };
+	CostKey key = { parser->thread, costs_place(parser->costs, parser->here), arc.target, arc.kind };
 	Cost *cost = costs_entry(parser->costs, key);
 	cost->count += arc.count;
 	cost->reached += arc.reached;
@@ -143,7 +151,7 @@ static bool read_arc(Parser *parser, ArcKind kind, char *text)
 	PlaceKey target = { given->object ?: parser->here.object, given->function ?: parser->here.function,
 			    given->file ?: parser->here.file, 0, 0 };
 	uint64_t positions[MAX_POSITIONS];
-	Cost arc = { .key.kind = kind };
+	PendingArc arc = { .kind = kind };
 
 	bool sound = take_number(&text, &arc.count);
 	if (sound && kind == ARC_CONDITIONAL_JUMP) {
@@ -156,7 +164,7 @@ static bool read_arc(Parser *parser, ArcKind kind, char *text)
 		return fail(parser->error, "the count of a call or jump is not a number");
 	if (!take_positions(parser, &text, positions, &target))
 		return false;
-	arc.key.target = costs_place(parser->costs, target);
+	arc.target = costs_place(parser->costs, target);
 	parser->arc = arc;
 	*given = (PlaceKey){ 0 };
 	return true;
