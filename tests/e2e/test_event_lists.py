@@ -19,7 +19,8 @@ def test_the_list_is_what_can_be_sampled(thresh):
     assert {"cpu-clock", "page-faults"} <= names
     assert ("INST_RETIRED" in names) == listed["pmu"] == has_pmu()
     software = [event["name"] for event in listed["events"] if event["source"] == "software"]
-    thresh("stat", "-e", ",".join(name for name in software if "switches" not in name and "migrations" not in name), "true")
+    in_user_mode = [name for name in software if not name.endswith(("switches", "migrations"))]
+    thresh("record", "-q", "-e", ",".join(in_user_mode), "true")
 
 
 def test_the_list_can_be_narrowed(thresh):

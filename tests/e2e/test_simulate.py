@@ -80,7 +80,8 @@ def test_calls_are_exact_and_go_through_named_stubs(thresh):
     program = build("overloads.cc", "-O1", *flags)
     report = simulate(thresh, "-e", "instructions", "--", program)
     assert report.row(symbol="getppid")["calls"] == 500
-    assert report.row(symbol="main")["inclusive_counts"][0] >= report.count(symbol="getppid") + report.count(symbol="main")
+    loop = report.count(symbol="getppid") + report.count(symbol="main")
+    assert report.row(symbol="main")["inclusive_counts"][0] >= loop > 2000
     assert report.count(image="[unknown]") < 100
     assert len(thresh.report().rows(image=program)) == 1
 

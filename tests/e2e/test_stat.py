@@ -32,13 +32,14 @@ def test_a_busy_program(thresh):
 
 def test_the_first_line_tells_a_waiting_program(thresh):
     first = thresh("stat", "sleep", "0.3").stdout.splitlines()[0]
-    assert re.fullmatch(r"0\.\d\d CPUs used over \S+ s \(mostly waiting\): \S+ s user, \S+ s system, [1-9]\d* context switches",
-                        first)
+    assert re.fullmatch(r"0\.\d\d CPUs used over \S+ s \(mostly waiting\): \S+ s user, \S+ s system, "
+                        r"[1-9]\d* context switches", first)
 
 
 def test_children_are_counted_and_the_status_is_the_commands(thresh):
     program = build("faults.c")
-    result = stat(thresh, "-e", "page-faults:100", "sh", "-c", f"{program} {FAULTS}; {program} {FAULTS}; exit 7", status=7)
+    script = f"{program} {FAULTS}; {program} {FAULTS}; exit 7"
+    result = stat(thresh, "-e", "page-faults:100", "sh", "-c", script, status=7)
     assert 2 * FAULTS <= counts(result)["page-faults"] <= 2 * FAULTS + STARTUP
 
 
@@ -58,8 +59,8 @@ def test_a_command_per_cpu(thresh):
 
 @needs_root
 def test_every_cpu_at_intervals(thresh):
-    text = thresh("stat", "-a", "--per-cpu", "-e", "cpu-clock", "-I", "100ms", "--duration", "0.4", "--format=json").stdout
-    *intervals, total = map(json.loads, text.splitlines())
+    result = thresh("stat", "-a", "--per-cpu", "-e", "cpu-clock", "-I", "100ms", "--duration", "0.4", "--format=json")
+    *intervals, total = map(json.loads, result.stdout.splitlines())
     assert total["total"] and 2 <= len(intervals) <= 4
     assert {row["cpu"] for row in total["rows"]} >= set(CPUS)
     assert sum(counts(interval)["cpu-clock"] for interval in intervals) == counts(total)["cpu-clock"]
@@ -116,8 +117,8 @@ def test_ocount_table(thresh):
 def test_ocount_brief_intervals_by_thread(thresh):
     process = thresh.spawn(["sleep", "60"])
     result = thresh.compat("ocount", "-b", "-t", "-r", process.pid, "-e", "faults,task-clock", "-i", "100:2")
-    assert re.fullmatch(rf"(timestamp,\d+\n{process.pid},faults,\d+,100\.00\n{process.pid},task-clock,\d+,100\.00\n){{2}}",
-                        result.stdout)
+    interval = rf"timestamp,\d+\n{process.pid},faults,\d+,100\.00\n{process.pid},task-clock,\d+,100\.00\n"
+    assert re.fullmatch(interval * 2, result.stdout)
 
 
 @pytest.mark.parametrize("args", [[], ["-s", "true"], ["-c", "true"], ["-e", "nothing", "true"], ["-i", "x", "true"]])
