@@ -35,7 +35,7 @@ GStrv only_in_patterns(const char *const *only_in)
 static bool matches(char **patterns, const char *function)
 {
 	for (; function && *patterns; patterns++)
-		if (g_pattern_match_simple(*patterns, function))
+		if (g_utf8_validate(function, -1, NULL) && g_pattern_match_simple(*patterns, function))
 			return true;
 	return false;
 }

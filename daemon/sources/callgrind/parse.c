@@ -228,7 +228,7 @@ static bool read_body_line(Parser *parser, const char *key, char *value)
 
 static GStrv split_words(const char *text)
 {
-	return g_regex_split_simple("[ \t]+", text, 0, 0);
+	return g_regex_split_simple("[ \t]+", text, G_REGEX_RAW, 0);
 }
 
 static bool read_columns(Parser *parser, const char *text)
