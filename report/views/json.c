@@ -5,7 +5,7 @@
 
 #include "report/query/ratio.h"
 
-static json_object *add_object(json_object *array)
+json_object *json_add_object(json_object *array)
 {
 	json_object *object = json_object_new_object();
 
@@ -107,7 +107,7 @@ static void set_ratios(json_object *object, const char *key, const Profile *prof
 
 	for (size_t i = 0; i < profile_ratio_count(profile); i++) {
 		RatioValue value = profile_ratio_of(profile, i, sums);
-		json_object *ratio = add_object(ratios);
+		json_object *ratio = json_add_object(ratios);
 		json_set_text(ratio, "name", profile_ratio(profile, i)->name);
 		json_set_real(ratio, "value", value.value);
 		json_set_real(ratio, "low", value.low);
@@ -164,7 +164,7 @@ static void set_place(json_object *object, const View *view, const KeyList *keys
 
 static json_object *add_row(json_object *rows, const View *view, const Table *table, const Row *row)
 {
-	json_object *object = add_object(rows);
+	json_object *object = json_add_object(rows);
 
 	json_set_keys(object, view->profile, &table->keys, row);
 	set_place(object, view, &table->keys, row);
@@ -185,7 +185,7 @@ static void set_calls(json_object *object, const View *view, const Row *row, boo
 
 	for (unsigned i = 0; i < calls->len; i++) {
 		const Call *call = calls->pdata[i];
-		json_object *other = add_object(array);
+		json_object *other = json_add_object(array);
 		json_set_keys(other, view->profile, &view->table->keys, callers ? call->caller : call->callee);
 		set_figures(other, view->table, call->sums, false);
 		if (profile_is_simulated(view->profile))
@@ -231,7 +231,7 @@ static void add_tree(json_object *rows, const View *view)
 	for (const CallNode *node = view_next_node(view, call_tree_root(view->tree), &depth);
 	     node && (!view->style.limit || json_object_array_length(rows) < view->style.limit);
 	     node = view_next_node(view, node, &depth)) {
-		json_object *object = add_object(rows);
+		json_object *object = json_add_object(rows);
 		json_set_uint(object, "depth", depth - 1);
 		for (size_t i = 0; !node->row && i < keys->count; i++)
 			json_set_text(object, key_name(keys->keys[i]), NULL);
@@ -248,7 +248,7 @@ static void add_gaps(json_object *rows, const Quality *quality)
 {
 	for (size_t i = 0; i < quality->gap_count; i++) {
 		const QualityGap *gap = &quality->gaps[i];
-		json_object *object = add_object(rows);
+		json_object *object = json_add_object(rows);
 		json_set_text(object, "reason", gap->label);
 		json_set_text(object, "subject", gap->subject);
 		json_set_uint(object, "samples", gap->samples);
@@ -263,78 +263,6 @@ static void set_quality(json_object *object, const Quality *quality)
 	json_set_uint(object, "named", quality->named);
 	json_set_uint(object, "complete_stacks", quality->complete_stacks);
 	json_set_uint(object, "cut_stacks", quality->cut_stacks);
-}
-
-static void set_event(json_object *object, const ProfileEvent *event)
-{
-	static const char *const sources[] = {
-		[SOURCE_HARDWARE] = "hardware", [SOURCE_SOFTWARE] = "software", [SOURCE_SIMULATED] = "simulated"
-	};
-	const SessionEvent *own = &event->event;
-
-	json_set_text(object, "name", own->name);
-	json_set_uint(object, "threshold", own->threshold);
-	json_set_text(object, "source", sources[own->source]);
-	json_set_uint(object, "samples", event->recorded.samples);
-	json_set_uint(object, "lost", event->totals.lost);
-	json_set_bool(object, "throttled", event->totals.throttles > 0);
-	json_set_bool(object, "unreliable", event->throttled);
-	json_set_text(object, "label", event->label);
-	json_set_text(object, "programmed", own->programmed);
-	json_set_bool(object, "nearest", own->nearest);
-	json_set_uint(object, "frequency", own->frequency);
-	json_set_uint(object, "unit_mask", own->unit_mask);
-	json_set_bool(object, "kernel", own->kernel);
-	json_set_bool(object, "user", own->user);
-	json_set_uint(object, "count", event->recorded.period);
-	json_set_uint(object, "recorded_samples", event->recorded.samples);
-	json_set_uint(object, "idle_samples", event->idle.samples);
-	json_set_uint(object, "unsampled", event->unsampled);
-	json_set_uint(object, "raised_threshold", event->totals.raised_threshold);
-	json_set_bool(object, "scaled", event->scaled);
-}
-
-static void set_session(json_object *object, const Profile *profile)
-{
-	const SessionInfo *info = profile_info(profile);
-	ProfileSpan span = profile_span(profile);
-
-	json_set_text(object, "name", profile_name(profile));
-	json_set_text(object, "host", info->host);
-	json_set_text(object, "cpu_model", info->cpu_model);
-	json_set_text(object, "command", info->command);
-	json_set_bool(object, "simulated", profile_is_simulated(profile));
-	json_set_uint(object, "start_ns", span.start_ns);
-	json_set_uint(object, "end_ns", span.end_ns);
-	json_set_uint(object, "duration_ns", span.duration_ns);
-}
-
-void json_set_profile(json_object *document, const Profile *profile)
-{
-	set_session(json_set_object(document, "session"), profile);
-
-	json_object *events = json_set_array(document, "events");
-	for (size_t i = 0; i < profile_event_count(profile); i++)
-		set_event(add_object(events), profile_event(profile, i));
-
-	json_object *ratios = json_set_array(document, "ratios");
-	for (size_t i = 0; i < profile_ratio_count(profile); i++) {
-		const ProfileRatio *ratio = profile_ratio(profile, i);
-		json_object *object = add_object(ratios);
-		json_set_text(object, "name", ratio->name);
-		json_set_text(object, "unit", ratio->unit);
-		json_set_text(object, "description", ratio->description);
-		json_set_bool(object, "estimate", ratio->estimate);
-		json_set_bool(object, "unreliable", ratio->unreliable);
-	}
-}
-
-void json_set_warnings(json_object *document, Profile *profile)
-{
-	json_object *warnings = json_set_array(document, "warnings");
-
-	for (const char *const *text = profile_warnings(profile); *text; text++)
-		json_object_array_add(warnings, json_text(*text));
 }
 
 /* An event's samples are those of the selection, so that its rows add up to them. */
@@ -367,42 +295,4 @@ json_object *json_of_view(const View *view)
 		add_table(rows, view);
 	json_set_warnings(document, view->profile);
 	return document;
-}
-
-/* json-c escapes the ASCII controls, but leaves DEL, the C1 controls and direction overrides. */
-static void print_value(json_object *value, FILE *out)
-{
-	const char *text =
-		json_object_to_json_string_ext(value, JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
-	const char *start = text;
-
-	for (; *text; text = g_utf8_next_char(text)) {
-		gunichar c = (unsigned char)*text < 0x7f ? ' ' : g_utf8_get_char(text);
-		if ((c >= 0x7f && c <= 0x9f) || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069)) {
-			fprintf(out, "%.*s\\u%04x", (int)(text - start), start, c);
-			start = g_utf8_next_char(text);
-		}
-	}
-	fputs(start, out);
-}
-
-void json_print(json_object *document, FILE *out)
-{
-	const char *before = "{\n";
-
-	json_object_object_foreach(document, key, value)
-	{
-		size_t length = json_object_is_type(value, json_type_array) ? json_object_array_length(value) : 0;
-		fprintf(out, "%s  \"%s\": ", before, key);
-		for (size_t i = 0; i < length; i++) {
-			fputs(i ? ",\n    " : "[\n    ", out);
-			print_value(json_object_array_get_idx(value, i), out);
-		}
-		if (length)
-			fputs("\n  ]", out);
-		else
-			print_value(value, out);
-		before = ",\n";
-	}
-	fputs("\n}\n", out);
 }

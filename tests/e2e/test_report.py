@@ -110,6 +110,11 @@ def test_mistakes_are_named(known, words, status, message):
     assert message in result.stderr and not result.stdout
 
 
+def test_a_pattern_that_matches_nothing_is_warned_of(known):
+    assert known.report("session:one", "image:./app,typo", "image-exclude:slip")["warnings"] == [
+        "no image matches 'typo'", "no image matches 'slip'"]
+
+
 def test_per_cpu_has_a_table_an_event_sorted_over_all_cpus(known):
     text = known("report", "session:one", "--per-cpu").stdout
     assert text.replace(" ", "").count("cpu:0|cpu:1|cpu:2|cpu:3|") == 3  # two events and their ratio

@@ -129,6 +129,33 @@ static void name_images(Profile *profile)
 		name_image(profile, &image_at(profile, id)->public, paths, bases);
 }
 
+static bool names_an_image(const Profile *profile, const char *typed)
+{
+	g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_add(patterns, g_strdup(typed));
+	image_patterns_expand(patterns);
+	for (size_t id = 0; id < profile->images->len; id++)
+		if (image_patterns_match(patterns, profile_image(profile, id)->image.name,
+					 profile_image(profile, id)->image.kind))
+			return true;
+	return false;
+}
+
+/* Returns the patterns as they were typed. */
+static GPtrArray *expand_patterns(const Spec *spec)
+{
+	GPtrArray *lists[] = { spec->images, spec->libraries, spec->excluded_images, spec->names };
+	GPtrArray *typed = g_ptr_array_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+		if (lists[i])
+			g_ptr_array_extend(typed, lists[i], NULL, NULL);
+		image_patterns_expand(lists[i]);
+	}
+	return typed;
+}
+
 void images_select(Profile *profile)
 {
 	static const SessionImage unrecorded = { .kind = IMAGE_UNKNOWN, .name = "[unknown]" };
@@ -136,13 +163,13 @@ void images_select(Profile *profile)
 	g_autoptr(GHashTable) by_row = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) by_build = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	Merger merger = { profile, same, by_row, by_build };
+	g_autoptr(GPtrArray) typed = expand_patterns(profile->spec);
 
-	image_patterns_expand(profile->spec->images);
-	image_patterns_expand(profile->spec->libraries);
-	image_patterns_expand(profile->spec->excluded_images);
-	image_patterns_expand(profile->spec->names);
 	for (size_t i = 0; i < profile->parts->len; i++)
 		merge_part(&merger, part_at(profile, i));
 	profile->unrecorded = merge_image(&merger, part_at(profile, 0)->session, &unrecorded);
 	name_images(profile);
+	for (unsigned i = 0; i < typed->len && !profile->options->allow_no_match; i++)
+		if (!names_an_image(profile, typed->pdata[i]))
+			profile_warn(profile, "no image matches '%s'", (const char *)typed->pdata[i]);
 }

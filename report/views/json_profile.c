@@ -1,0 +1,75 @@
+/* The members of a JSON document that describe the selection. */
+#include "report/query/ratio.h"
+#include "report/views/json.h"
+
+static void set_event(json_object *object, const ProfileEvent *event)
+{
+	static const char *const sources[] = {
+		[SOURCE_HARDWARE] = "hardware", [SOURCE_SOFTWARE] = "software", [SOURCE_SIMULATED] = "simulated"
+	};
+	const SessionEvent *own = &event->event;
+
+	json_set_text(object, "name", own->name);
+	json_set_uint(object, "threshold", own->threshold);
+	json_set_text(object, "source", sources[own->source]);
+	json_set_uint(object, "samples", event->recorded.samples);
+	json_set_uint(object, "lost", event->totals.lost);
+	json_set_bool(object, "throttled", event->totals.throttles > 0);
+	json_set_bool(object, "unreliable", event->throttled);
+	json_set_text(object, "label", event->label);
+	json_set_text(object, "programmed", own->programmed);
+	json_set_bool(object, "nearest", own->nearest);
+	json_set_uint(object, "frequency", own->frequency);
+	json_set_uint(object, "unit_mask", own->unit_mask);
+	json_set_bool(object, "kernel", own->kernel);
+	json_set_bool(object, "user", own->user);
+	json_set_uint(object, "count", event->recorded.period);
+	json_set_uint(object, "recorded_samples", event->recorded.samples);
+	json_set_uint(object, "idle_samples", event->idle.samples);
+	json_set_uint(object, "unsampled", event->unsampled);
+	json_set_uint(object, "raised_threshold", event->totals.raised_threshold);
+	json_set_bool(object, "scaled", event->scaled);
+}
+
+static void set_session(json_object *object, const Profile *profile)
+{
+	const SessionInfo *info = profile_info(profile);
+	ProfileSpan span = profile_span(profile);
+
+	json_set_text(object, "name", profile_name(profile));
+	json_set_text(object, "host", info->host);
+	json_set_text(object, "cpu_model", info->cpu_model);
+	json_set_text(object, "command", info->command);
+	json_set_bool(object, "simulated", profile_is_simulated(profile));
+	json_set_uint(object, "start_ns", span.start_ns);
+	json_set_uint(object, "end_ns", span.end_ns);
+	json_set_uint(object, "duration_ns", span.duration_ns);
+}
+
+void json_set_profile(json_object *document, const Profile *profile)
+{
+	set_session(json_set_object(document, "session"), profile);
+
+	json_object *events = json_set_array(document, "events");
+	for (size_t i = 0; i < profile_event_count(profile); i++)
+		set_event(json_add_object(events), profile_event(profile, i));
+
+	json_object *ratios = json_set_array(document, "ratios");
+	for (size_t i = 0; i < profile_ratio_count(profile); i++) {
+		const ProfileRatio *ratio = profile_ratio(profile, i);
+		json_object *object = json_add_object(ratios);
+		json_set_text(object, "name", ratio->name);
+		json_set_text(object, "unit", ratio->unit);
+		json_set_text(object, "description", ratio->description);
+		json_set_bool(object, "estimate", ratio->estimate);
+		json_set_bool(object, "unreliable", ratio->unreliable);
+	}
+}
+
+void json_set_warnings(json_object *document, Profile *profile)
+{
+	json_object *warnings = json_set_array(document, "warnings");
+
+	for (const char *const *text = profile_warnings(profile); *text; text++)
+		json_object_array_add(warnings, json_text(*text));
+}
