@@ -31,10 +31,9 @@ static double side_divisor(const Diff *diff, Side side)
 static void add_sample(const ProfileSample *sample, void *data)
 {
 	Walk *walk = data;
-	const char *label = profile_event(walk->run, sample->event)->label;
 
 	for (size_t event = 0; event < walk->event_count; event++)
-		if (g_str_equal(label, walk->diff->measures[event].name))
+		if (diff_event_index(walk->diff, event, walk->run) == sample->event)
 			page_tree_add(walk->tree, walk->run, sample,
 				      walk->side == SIDE_AFTER ? event : walk->event_count + event);
 }

@@ -31,8 +31,10 @@ class Browser:
         # Chromium wants its ends as descriptors 3 and 4, and will not start its sandbox as root.
         command = ["bash", "-c", f'exec "$@" 3<&{ends[0]} 4>&{ends[1]}', "-", CHROMIUM, *FLAGS,
                    f"--user-data-dir={folder}", *(["--no-sandbox"] if os.geteuid() == 0 else []), "about:blank"]
-        self._process = subprocess.Popen(command, pass_fds=ends, start_new_session=True, stdin=subprocess.DEVNULL,
-                                         stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        folder.mkdir(exist_ok=True)
+        private = os.environ | {"HOME": str(folder), "TMPDIR": str(folder)}
+        self._process = subprocess.Popen(command, pass_fds=ends, start_new_session=True, env=private,
+                                         stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         for fd in (commands, replies, *ends):
             os.close(fd)
         self._buffer = b""
