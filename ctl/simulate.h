@@ -13,7 +13,7 @@ typedef struct {
 	const char *const *metrics; /* --metric */
 	const char *const *only_in; /* --only-in FUNCTION */
 	const char *const *caches;  /* --cache L1D=32K,8,64 */
-	unsigned separate; /* the flags of --separate */
+	unsigned separate;          /* the flags of --separate */
 } Simulation;
 
 /* Finds every fault that can be found without running. Call it before clearing an earlier session away. */

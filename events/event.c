@@ -89,7 +89,8 @@ static void refuse_unknown(EventCatalog *catalog, const EventSpec *spec, EventUs
 		hint = g_strdup("a tracepoint needs root, and tracefs mounted on /sys/kernel/tracing. ");
 	else if (!event_catalog_has_pmu(catalog))
 		hint = g_strdup("this machine has no PMU, so it has only software events, such as cpu-clock. ");
-	error_set(error, THRESH_ERROR_USAGE, "unknown event '%s'; %s'thresh ctl --list-events' lists the events", spec->name, hint ?: "");
+	error_set(error, THRESH_ERROR_USAGE, "unknown event '%s'; %s'thresh ctl --list-events' lists the events",
+		  spec->name, hint ?: "");
 }
 
 static void choose_default(EventCatalog *catalog, EventSpec *spec, Event *event)
@@ -325,15 +326,18 @@ static bool occurs_only_in_kernel(const Event *event)
 {
 	const struct perf_event_attr *attr = &event->encodings[0].attr;
 
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS || attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
 }
 
 bool event_restrict_to_user(Event *event, GError **error)
 {
 	if (!event->user || occurs_only_in_kernel(event))
-		return fail(error, "%s %s in kernel mode only, which needs root; use sudo, or run "
-			    "'sudo sysctl kernel.perf_event_paranoid=1'", event->name, event->user ? "occurs" : "is wanted");
+		return fail(error,
+			    "%s %s in kernel mode only, which needs root; use sudo, or run "
+			    "'sudo sysctl kernel.perf_event_paranoid=1'",
+			    event->name, event->user ? "occurs" : "is wanted");
 	event->kernel = false;
 	apply_modes(event);
 	return true;

@@ -427,14 +427,16 @@ static Resolution resolve_foreign(const Request *request)
 	const char *name = request->spec->name;
 	g_autofree char *bare = g_strndup(name, strcspn(name, ":."));
 
-	return !core_at(request, 0) && (classic_meaning(name) || model_any_has_event(bare)) ? RESOLVE_NO_PMU : RESOLVE_UNKNOWN;
+	return !core_at(request, 0) && (classic_meaning(name) || model_any_has_event(bare)) ? RESOLVE_NO_PMU
+											    : RESOLVE_UNKNOWN;
 }
 
 Resolution event_resolve(EventCatalog *catalog, const EventSpec *spec, Event *event, GError **error)
 {
 	/* Those that need no tables come first, so that the common events cost nothing to look up. */
 	static Resolution (*const resolvers[])(const Request *) = {
-		resolve_classic, resolve_generic, resolve_raw, resolve_model, resolve_sysfs, resolve_tracepoint, resolve_foreign,
+		resolve_classic, resolve_generic,    resolve_raw,     resolve_model,
+		resolve_sysfs,   resolve_tracepoint, resolve_foreign,
 	};
 	const Request request = { catalog, spec, event, error };
 	Resolution resolution = RESOLVE_UNKNOWN;

@@ -140,7 +140,8 @@ bool watch_wait(Watch *watch, int fd, uint64_t deadline_ns)
 			{ .fd = fd, .events = POLLIN },
 			{ .fd = watch->task_fd, .events = POLLIN },
 		};
-		uint64_t wait = MIN(deadline_ns - now, watch->tasks->len && watch->task_fd < 0 ? POLL_NS : 3600 * NS_PER_SECOND);
+		uint64_t wait = MIN(deadline_ns - now,
+				    watch->tasks->len && watch->task_fd < 0 ? POLL_NS : 3600 * NS_PER_SECOND);
 		struct timespec timeout = { (time_t)(wait / NS_PER_SECOND), (long)(wait % NS_PER_SECOND) };
 
 		ppoll(fds, G_N_ELEMENTS(fds), &timeout, NULL);

@@ -85,7 +85,8 @@ static bool choose_cpus(Counting *counting, GError **error)
 		while (at < all->len && g_array_index(all, int, at) != cpu)
 			at++;
 		if (at == all->len)
-			return fail(error, "CPU %d is offline or does not exist; see /sys/devices/system/cpu/online", cpu);
+			return fail(error, "CPU %d is offline or does not exist; see /sys/devices/system/cpu/online",
+				    cpu);
 	}
 	counting->cpus = g_array_ref(run->cpus ?: all);
 	return true;

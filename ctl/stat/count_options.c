@@ -32,7 +32,8 @@ static GArray *parse_ids(const char *text, GError **error)
 	}
 	if (sound && ids->len)
 		return g_steal_pointer(&ids);
-	error_set(error, THRESH_ERROR_USAGE, "'%s' is not a list of process or thread ids; write it as 1234 or 1234,1240", text);
+	error_set(error, THRESH_ERROR_USAGE,
+		  "'%s' is not a list of process or thread ids; write it as 1234 or 1234,1240", text);
 	return NULL;
 }
 
@@ -43,9 +44,11 @@ bool count_run_set_target(CountRun *run, CountTarget target, const char *list, G
 	if (target == COUNT_SYSTEM) {
 		run->system_wide = true;
 	} else if (*ids) {
-		return fail_usage(error, "give each of the lists of CPUs, processes and threads once, with commas: 1,2");
+		return fail_usage(error,
+				  "give each of the lists of CPUs, processes and threads once, with commas: 1,2");
 	} else {
-		*ids = target == COUNT_CPUS && *list ? number_parse_list(list, MACHINE_MAX_CPU, error) : parse_ids(list, error);
+		*ids = target == COUNT_CPUS && *list ? number_parse_list(list, MACHINE_MAX_CPU, error)
+						     : parse_ids(list, error);
 		if (!*ids)
 			return false;
 	}

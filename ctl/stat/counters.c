@@ -82,8 +82,8 @@ static bool open_uncore(const Opening *opening, guint index, const Event *event)
 	for (size_t i = 0; i < event->encoding_count; i++) {
 		const EventEncoding *encoding = &event->encodings[i];
 		for (guint j = 0; encoding->cpus && j < encoding->cpus->len; j++)
-			if (!open_one(opening, (Counter){ .event = index, .starts_run = true, .scalable = true }, encoding, -1,
-				      g_array_index(encoding->cpus, int, j)))
+			if (!open_one(opening, (Counter){ .event = index, .starts_run = true, .scalable = true },
+				      encoding, -1, g_array_index(encoding->cpus, int, j)))
 				return false;
 	}
 	return true;
@@ -123,7 +123,8 @@ static bool open_event(const Opening *opening, guint index)
 	for (guint i = 0; i < scope->tasks->len; i++) {
 		pid_t task = g_array_index(scope->tasks, pid_t, i);
 		Counter counter = { .event = index, .starts_run = true, .scalable = event->hardware };
-		if (by_cpu ? !open_on_cpus(opening, index, event, task) : !open_one(opening, counter, event->encodings, task, -1))
+		if (by_cpu ? !open_on_cpus(opening, index, event, task)
+			   : !open_one(opening, counter, event->encodings, task, -1))
 			return false;
 	}
 	return true;
@@ -155,12 +156,14 @@ Counters *counters_open(const GPtrArray *events, const CounterScope *scope, GErr
 	g_autoptr(Machine) machine = scope->split == SPLIT_NODE ? machine_new(NULL) : NULL;
 	const Opening opening = { counters, scope, machine, error };
 
-	*counters = (Counters){ events, g_array_new(FALSE, FALSE, sizeof(Counter)), g_array_new(FALSE, FALSE, sizeof(int)), scope->on_exec };
+	*counters = (Counters){ events, g_array_new(FALSE, FALSE, sizeof(Counter)),
+				g_array_new(FALSE, FALSE, sizeof(int)), scope->on_exec };
 	for (guint i = 0; i < events->len; i++)
 		if (!open_event(&opening, i))
 			return NULL;
 	if (counters->all->len == 0) {
-		error_set(error, THRESH_ERROR_FAILED, "there is nothing to count: the tasks have ended, or the CPUs lack the events");
+		error_set(error, THRESH_ERROR_FAILED,
+			  "there is nothing to count: the tasks have ended, or the CPUs lack the events");
 		return NULL;
 	}
 	number_rows(counters);

@@ -44,14 +44,16 @@ static const char *const *controller_events(EventCatalog *catalog)
 
 static void add_usual_events(EventCatalog *catalog, bool cpu_wide, GStrvBuilder *specs)
 {
-	static const char *const hardware[] = { "CPU_CLK_UNHALTED", "INST_RETIRED", "BR_INST_RETIRED", "BR_MISS_PRED_RETIRED" };
+	static const char *const hardware[] = { "CPU_CLK_UNHALTED", "INST_RETIRED", "BR_INST_RETIRED",
+						"BR_MISS_PRED_RETIRED" };
 
 	g_strv_builder_add_many(specs, cpu_wide ? "cpu-clock" : "task-clock", "page-faults", NULL);
 	if (counter_may_see_kernel())
 		g_strv_builder_add_many(specs, "context-switches", "cpu-migrations", NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(hardware) && event_catalog_has_pmu(catalog); i++) {
 		g_autoptr(Event) event = event_parse(catalog, hardware[i], EVENT_COUNTING, NULL);
-		if (event && event_restrict_to_user(event, NULL) && counter_probe(&event->encodings[0].attr, 0, -1) != ENOENT)
+		if (event && event_restrict_to_user(event, NULL) &&
+		    counter_probe(&event->encodings[0].attr, 0, -1) != ENOENT)
 			g_strv_builder_add(specs, hardware[i]);
 	}
 }
@@ -133,19 +135,22 @@ static bool add_figures(Plan *plan, Wishes *wishes, GError **error)
 	for (guint i = 0; i < count; i++)
 		events[i] = event_for_formula(plan->events->pdata[i]);
 	if (wishes->controllers) {
-		g_autofree char *text = g_strdup_printf("(%s + %s) * 1.048576 / seconds", wishes->controllers[0], wishes->controllers[1]);
+		g_autofree char *text = g_strdup_printf("(%s + %s) * 1.048576 / seconds", wishes->controllers[0],
+							wishes->controllers[1]);
 		if (!add_figure(plan, BANDWIDTH, "MB/s", false, formula_parse(text, events, count, error)))
 			return false;
 	}
 	for (guint i = 0; i < wishes->formulas->len; i++)
-		if (!add_figure(plan, wishes->formulas->pdata[i], "", false, formula_parse(wishes->formulas->pdata[i], events, count, error)))
+		if (!add_figure(plan, wishes->formulas->pdata[i], "", false,
+				formula_parse(wishes->formulas->pdata[i], events, count, error)))
 			return false;
 
 	if (!wishes->metrics->len)
 		g_ptr_array_extend_and_steal(wishes->metrics, metrics_known(wishes->definitions, events, count));
 	for (guint i = 0; i < wishes->metrics->len; i++) {
 		const Metric *metric = wishes->metrics->pdata[i];
-		if (!add_figure(plan, metric->name, metric->unit, metric->estimate, metric_bind(metric, events, count, error)))
+		if (!add_figure(plan, metric->name, metric->unit, metric->estimate,
+				metric_bind(metric, events, count, error)))
 			return false;
 	}
 	return true;
@@ -169,6 +174,7 @@ double plan_evaluate(const Plan *plan, const Figure *figure, const Reading *read
 	g_autofree Tally *tallies = g_new(Tally, plan->events->len);
 
 	for (guint i = 0; i < plan->events->len; i++)
-		tallies[i] = (Tally){ .count = reading_has_count(&readings[i]) ? readings[i].count : NAN, .exact = true };
+		tallies[i] =
+			(Tally){ .count = reading_has_count(&readings[i]) ? readings[i].count : NAN, .exact = true };
 	return formula_evaluate(figure->formula, tallies, &(FormulaFacts){ seconds, plan->line_size }).value;
 }

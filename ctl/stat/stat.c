@@ -19,11 +19,13 @@ enum {
 
 static const struct poptOption options[] = {
 	{ "event", 'e', POPT_ARG_STRING, NULL, 'e', "count this event, or a comma list of them; repeatable", "SPEC" },
-	{ "metric", 0, POPT_ARG_STRING, NULL, OPTION_METRIC, "count what this metric needs, and show it; repeatable", "NAME" },
+	{ "metric", 0, POPT_ARG_STRING, NULL, OPTION_METRIC, "count what this metric needs, and show it; repeatable",
+	  "NAME" },
 	{ "ratio", 0, POPT_ARG_STRING, NULL, OPTION_RATIO, "show this formula over the events; repeatable", "FORMULA" },
 	{ "system-wide", 'a', POPT_ARG_NONE, NULL, 'a', "count on every CPU", NULL },
 	{ "cpu", 'C', POPT_ARG_STRING, NULL, 'C', "count on these CPUs, such as 0,2-5", "LIST" },
-	{ "pid", 'p', POPT_ARG_STRING, NULL, 'p', "count in running processes, and the children that they make", "PID,..." },
+	{ "pid", 'p', POPT_ARG_STRING, NULL, 'p', "count in running processes, and the children that they make",
+	  "PID,..." },
 	{ "tid", 't', POPT_ARG_STRING, NULL, 't', "count in these threads alone", "TID,..." },
 	{ "per-cpu", 0, POPT_ARG_NONE, NULL, OPTION_PER_CPU, "the same as --by cpu", NULL },
 	{ "by", 0, POPT_ARG_STRING, NULL, OPTION_BY, "split the counts by cpu, node or, with -p or -t, thread", "KEY" },
@@ -80,11 +82,15 @@ static bool on_option(int val, const char *argument, void *data, GError **error)
 	case 'e':
 	case OPTION_METRIC:
 	case OPTION_RATIO:
-		g_strv_builder_add(val == 'e' ? request->events : val == OPTION_METRIC ? request->metrics : request->ratios, argument);
+		g_strv_builder_add(val == 'e'             ? request->events
+				   : val == OPTION_METRIC ? request->metrics
+							  : request->ratios,
+				   argument);
 		return true;
 	case OPTION_PER_CPU:
 	case OPTION_BY:
-		choice = cli_choice("--by", argument ?: "cpu", (const char *[]){ "cpu", "node", "thread", NULL }, error);
+		choice =
+			cli_choice("--by", argument ?: "cpu", (const char *[]){ "cpu", "node", "thread", NULL }, error);
 		request->run.split = (Split)(SPLIT_CPU + choice);
 		return choice >= 0;
 	case 'I':
@@ -97,8 +103,8 @@ static bool on_option(int val, const char *argument, void *data, GError **error)
 		return choice >= 0;
 	case 'o':
 		g_free(request->run.path);
-request->run.path = g_strdup(argument);
-return true;
+		request->run.path = g_strdup(argument);
+		return true;
 	default:
 		return count_run_set_target(&request->run, (CountTarget)val, argument, error);
 	}
@@ -109,7 +115,8 @@ static bool check_usage(const CountRun *run, GError **error)
 	if (!run->system_wide && !run->cpus && !run->processes && !run->threads && !run->command)
 		return fail_usage(error, "say what to count: 'thresh stat -- COMMAND', -p PID or -a");
 	if (run->split == SPLIT_THREAD && !run->processes && !run->threads)
-		return fail_usage(error, "--by thread needs -p or -t; for a command, use 'thresh record' and 'thresh report --by thread'");
+		return fail_usage(error, "--by thread needs -p or -t; for a command, use 'thresh record' and 'thresh "
+					 "report --by thread'");
 	return true;
 }
 

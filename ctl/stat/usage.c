@@ -22,7 +22,16 @@ static void read_ticks(const char *text, unsigned skipped, double *seconds, size
 
 Usage usage_of_cpus(const GArray *cpus)
 {
-	enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, INTERRUPT, SOFT_INTERRUPT, FIELDS };
+	enum {
+		USER,
+		NICE,
+		SYSTEM,
+		IDLE,
+		IO_WAIT,
+		INTERRUPT,
+		SOFT_INTERRUPT,
+		FIELDS
+	};
 	g_autofree char *text = sysfs_text("/proc/stat");
 	const char *line = text;
 	Usage usage = { 0 };
@@ -43,7 +52,14 @@ Usage usage_of_cpus(const GArray *cpus)
 
 static void add_times(Usage *usage, char *stat, bool with_children)
 {
-	enum { USER, SYSTEM, CHILDREN_USER, CHILDREN_SYSTEM, FIELDS, WORDS_BEFORE = 12 };
+	enum {
+		USER,
+		SYSTEM,
+		CHILDREN_USER,
+		CHILDREN_SYSTEM,
+		FIELDS,
+		WORDS_BEFORE = 12
+	};
 	g_autofree char *text = stat;
 	const char *after_name = text ? strrchr(text, ')') : NULL;
 	double times[FIELDS];

@@ -166,8 +166,9 @@ static void test_faulty_specs_say_what_to_do(void **state)
 
 static void test_without_a_pmu_nothing_is_replaced(void **state)
 {
-	static const char *const hardware[] = { "INST_RETIRED:10000", "L1D_CACHE_REFILL", "cycles", "LLC-load-misses", "r01c2",
-						"cpu/event=1/" };
+	static const char *const hardware[] = {
+		"INST_RETIRED:10000", "L1D_CACHE_REFILL", "cycles", "LLC-load-misses", "r01c2", "cpu/event=1/"
+	};
 	g_autoptr(Event) event = parse(*state, "default");
 
 	assert_non_null(strstr(event->note, "cpu-clock"));
@@ -260,10 +261,14 @@ static void test_arm_takes_the_events_that_the_core_implements(void **state)
 static void put_memory_controllers(const Fake *fake)
 {
 	static const char *const files[][2] = {
-		{ "type", "20" }, { "cpumask", "0,8" }, { "events/cas_count_read", "config=0x304" },
-		{ "events/cas_count_read.scale", "6.103515625e-5" }, { "events/cas_count_read.unit", "MiB" },
+		{ "type", "20" },
+		{ "cpumask", "0,8" },
+		{ "events/cas_count_read", "config=0x304" },
+		{ "events/cas_count_read.scale", "6.103515625e-5" },
+		{ "events/cas_count_read.unit", "MiB" },
 		{ "events/cas_count_write", "config=0xc04" },
-		{ "events/cas_count_write.scale", "6.103515625e-5" }, { "events/cas_count_write.unit", "MiB" },
+		{ "events/cas_count_write.scale", "6.103515625e-5" },
+		{ "events/cas_count_write.unit", "MiB" },
 	};
 
 	for (int i = 0; i < 2; i++) {
@@ -283,7 +288,8 @@ static void test_bandwidth_comes_from_the_controllers_or_is_an_estimate(void **s
 	put_memory_controllers(fake);
 	put(fake, "sys/devices/system/cpu/cpu0/cache/index0/coherency_line_size", "64\n");
 	for (int whole = 0; whole < 2; whole++) {
-		const PlanRequest request = { .metrics = (const char *[]){ "memory-bandwidth", NULL }, .whole_machine = whole };
+		const PlanRequest request = { .metrics = (const char *[]){ "memory-bandwidth", NULL },
+					      .whole_machine = whole };
 		g_auto(Plan) plan = { 0 };
 		assert_true(plan_make(fake->catalog, &request, &plan, NULL));
 

@@ -297,9 +297,10 @@ static Metrics *load_with(const char *text, GError **error)
 
 static void test_users_extend_the_metrics(void **state G_GNUC_UNUSED)
 {
-	g_autoptr(Metrics) metrics = load_with("\xef\xbb\xbf[ipc]\r\nEvents = cs:10,\u00a0faults ; two\rformula=\"cs/faults\"\r\n"
-					       "unit = each\r\nestimate = Yes\r\n",
-					       NULL);
+	g_autoptr(Metrics) metrics =
+		load_with("\xef\xbb\xbf[ipc]\r\nEvents = cs:10,\u00a0faults ; two\rformula=\"cs/faults\"\r\n"
+			  "unit = each\r\nestimate = Yes\r\n",
+			  NULL);
 	const Metric *metric = metrics_find(metrics, "IPC", NULL);
 
 	assert_string_equal(metric->events[1], "faults");

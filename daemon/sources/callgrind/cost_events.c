@@ -43,9 +43,9 @@ static const CostEvent known[] = {
 
 /* The kernel's generic cache events, which have one meaning in the simulator. */
 static const char *const aliases[][2] = {
-	{ "default", "INST_RETIRED" },	     { "cache-misses", "LLC_MISSES" },
-	{ "cache-references", "LLC_REFS" },  { "L1-icache-load-misses", "L1I_MISSES" },
-	{ "L1-dcache-loads", "Dr" },	     { "L1-dcache-stores", "Dw" },
+	{ "default", "INST_RETIRED" },        { "cache-misses", "LLC_MISSES" },
+	{ "cache-references", "LLC_REFS" },   { "L1-icache-load-misses", "L1I_MISSES" },
+	{ "L1-dcache-loads", "Dr" },          { "L1-dcache-stores", "Dw" },
 	{ "L1-dcache-store-misses", "D1mw" }, { "LLC-load-misses", "DLmr" },
 	{ "LLC-store-misses", "DLmw" },
 };
@@ -67,10 +67,13 @@ static const CostEvent *find_event(const char *name, GError **error)
 	g_autofree char *nearest = text_nearest(name, names);
 	g_autofree char *all = g_strjoinv(", ", (char **)names);
 	if (nearest)
-		error_set(error, THRESH_ERROR_USAGE, "the simulator has no event '%s'; did you mean %s?", name, nearest);
+		error_set(error, THRESH_ERROR_USAGE, "the simulator has no event '%s'; did you mean %s?", name,
+			  nearest);
 	else
-		error_set(error, THRESH_ERROR_USAGE, "the simulator has no event '%s'; it knows nothing of time, cycles "
-			  "or the kernel, and counts %s", name, all);
+		error_set(error, THRESH_ERROR_USAGE,
+			  "the simulator has no event '%s'; it knows nothing of time, cycles "
+			  "or the kernel, and counts %s",
+			  name, all);
 	return NULL;
 }
 
@@ -101,7 +104,8 @@ static bool add_metric(GArray *events, const Metrics *metrics, const char *name,
 	const Metric *metric = metrics_find(metrics, name, error);
 
 	if (metric && strcasestr(metric->formula, "seconds"))
-		return fail_usage(error, "metric %s: it needs time, of which the simulator knows nothing", metric->name);
+		return fail_usage(error, "metric %s: it needs time, of which the simulator knows nothing",
+				  metric->name);
 	for (char **spec = metric ? metric->events : NULL; spec && *spec; spec++) {
 		if (!add_event(events, *spec, error)) {
 			g_prefix_error(error, "metric %s: ", metric->name);

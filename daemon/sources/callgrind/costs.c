@@ -4,14 +4,14 @@
 #include <xxhash.h>
 
 /* A set of structs that begin with a key of this type, which has no padding. */
-#define DEFINE_SET(name, Key) \
-	static guint name##_hash(const void *key) \
-	{ \
-		return (guint)XXH3_64bits(key, sizeof(Key)); \
-	} \
-	static gboolean name##_equal(const void *a, const void *b) \
-	{ \
-		return memcmp(a, b, sizeof(Key)) == 0; \
+#define DEFINE_SET(name, Key)                                                                                          \
+	static guint name##_hash(const void *key)                                                                      \
+	{                                                                                                              \
+		return (guint)XXH3_64bits(key, sizeof(Key));                                                           \
+	}                                                                                                              \
+	static gboolean name##_equal(const void *a, const void *b)                                                     \
+	{                                                                                                              \
+		return memcmp(a, b, sizeof(Key)) == 0;                                                                 \
 	}
 
 DEFINE_SET(thread, ThreadKey)

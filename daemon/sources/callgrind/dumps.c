@@ -13,7 +13,8 @@
 #include "libutil/progress.h"
 #include "libutil/sysfs.h"
 
-/* callgrind writes PID at the end of a process, PID.PART before that, and either with -THREAD when it separates them. */
+/* callgrind writes PID at the end of a process, PID.PART before that, and either with -THREAD when it separates them.
+ */
 #define KEPT "kept-"
 #define LOG "log-"
 
@@ -37,7 +38,8 @@ Dumps *dumps_new(GError **error)
 	dumps->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	dumps->notices = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	/* Opens are watched too, since the kernel merges equal notices that follow one another. */
-	if (dumps->folder >= 0 && dumps->notices >= 0 && inotify_add_watch(dumps->notices, path, IN_OPEN | IN_CLOSE_WRITE) >= 0)
+	if (dumps->folder >= 0 && dumps->notices >= 0 &&
+	    inotify_add_watch(dumps->notices, path, IN_OPEN | IN_CLOSE_WRITE) >= 0)
 		return g_steal_pointer(&dumps);
 	error_set_errno(error, "cannot watch %s (see 'ulimit -n' and the sysctls fs.inotify)", path);
 	return NULL;
@@ -138,9 +140,12 @@ bool dumps_read(Dumps *dumps, Costs *costs, GError **error)
 
 	unsigned unfinished = count_unfinished(names, costs);
 	if (unfinished)
-		g_ptr_array_add(costs->warnings, g_strdup_printf("counts are missing for %u of the processes, which were killed or still ran when the command ended", unfinished));
+		g_ptr_array_add(costs->warnings, g_strdup_printf("counts are missing for %u of the processes, which "
+								 "were killed or still ran when the command ended",
+								 unfinished));
 	if (dumps->overwritten)
-		g_ptr_array_add(costs->warnings, g_strdup("some counts were overwritten before thresh could save them; run it again on a quieter machine"));
+		g_ptr_array_add(costs->warnings, g_strdup("some counts were overwritten before thresh could save them; "
+							  "run it again on a quieter machine"));
 	return true;
 }
 

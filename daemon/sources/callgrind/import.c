@@ -23,11 +23,16 @@ bool callgrind_import(const char *const *paths, const char *dir, const char *nam
 		if (!costs_read(costs, *path, error))
 			return false;
 	if (g_hash_table_size(costs->costs) == 0)
-		return fail(error, "%s holds no counts; with --separate-threads, callgrind puts them in files that end in -01, -02 and so on", paths[0]);
+		return fail(error,
+			    "%s holds no counts; with --separate-threads, callgrind puts them in files that end in "
+			    "-01, -02 and so on",
+			    paths[0]);
 
 	g_autoptr(GArray) events = cost_events_of_columns((const char *const *)costs->columns);
 	g_autofree char *from = g_strjoinv(", ", (char **)paths);
 	const CostThread *first = costs->threads->pdata[0];
-	const CostSession session = { dir, name, { .command = first->key.command, .imported_from = from }, .events = events };
+	const CostSession session = {
+		dir, name, { .command = first->key.command, .imported_from = from }, .events = events
+	};
 	return costs_store(costs, &session, error);
 }
