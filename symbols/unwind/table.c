@@ -59,6 +59,14 @@ static void find_code_without_rules(UnwindTable *table)
 	arm64_vdso_read(table->elf, table->segments, &table->sigreturn, table->frameless);
 }
 
+/* Where no section has the name, libdw reads the whole file, and leaks the sections' names if there are any. */
+static Dwarf_CFI *read_eh_frame(Elf *elf)
+{
+	ElfSection section;
+
+	return !elf_nextscn(elf, NULL) || elf_find_section(elf, ".eh_frame", &section) ? dwarf_getcfi_elf(elf) : NULL;
+}
+
 UnwindTable *unwind_table_open(int fd, const ElfIdentity *identity, GError **error)
 {
 	static const char *const frame_sections[] = { "frame", NULL };
@@ -75,7 +83,7 @@ UnwindTable *unwind_table_open(int fd, const ElfIdentity *identity, GError **err
 		error_set(error, THRESH_ERROR_FAILED, "thresh cannot unwind code of its architecture");
 		return NULL;
 	}
-	table->eh_frame = dwarf_getcfi_elf(table->elf);
+	table->eh_frame = read_eh_frame(table->elf);
 	if (debug_sections_include(table->elf, "frame"))
 		table->debug_frame = debug_sections_open(table->elf, frame_sections, NULL);
 	find_code_without_rules(table);

@@ -1,5 +1,8 @@
 // Spends some tens of milliseconds in a generic method.
-use std::hint::black_box;
+#[inline(always)]
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 struct Mixer<T>(T);
 
