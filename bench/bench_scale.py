@@ -37,7 +37,7 @@ def bench_scale(thresh: Thresh) -> Iterator[Figure]:
 
 
 def session_bytes(thresh: Thresh, *target: object) -> int:
-    thresh("record", "--quiet", "--save", "grown", *target)
+    thresh("record", "--quiet", "--save", "grown", *target, timeout=None)
     size = tree_bytes(thresh.dir / "samples/grown")
     shutil.rmtree(thresh.dir / "samples/grown")
     return size

@@ -7,7 +7,7 @@
  *   processes  COUNT processes, 1,000 a second, each of which maps 10 images, takes 2 samples and exits. */
 #include <math.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
 
 #include "daemon/pipeline/pipeline.h"
 #include "libutil/cli.h"
@@ -118,12 +118,15 @@ static void step_processes(Feed *feed, uint64_t step)
 	give_task(feed, RECORD_EXIT, pid, pid);
 }
 
+/* Not from getrusage, whose figure starts at that of the process that ran us. */
 static void print_peak(void)
 {
-	struct rusage usage;
+	g_autofree char *status = NULL;
+	const char *line =
+		g_file_get_contents("/proc/self/status", &status, NULL, NULL) ? strstr(status, "VmHWM:") : NULL;
 
-	getrusage(RUSAGE_SELF, &usage);
-	printf("%ld\n", usage.ru_maxrss);
+	if (line)
+		printf("%ld\n", strtol(line + strlen("VmHWM:"), NULL, 10));
 }
 
 static bool feed_all(Feed *feed, bool machine, uint64_t count, GError **error)

@@ -86,7 +86,8 @@ def test_a_user_is_not_told_that_roots_session_is_gone(thresh):
 
 def test_a_live_session_is_archived_but_not_removed(thresh, faults):
     thresh.start("record", "-e", EVERY_FAULT, "--", *pinned("sh", "-c", f"{faults} 200; exec sleep 60"))
-    wait_until(lambda: sessions(thresh) and touches(thresh, faults) == 200)
+    wait_until(lambda: any(session.get("samples") for session in thresh.json("sessions")["sessions"]))
+    wait_until(lambda: touches(thresh, faults) == 200)
     assert "being written" in thresh("sessions", "--remove", "current", status=1).stderr
     assert "[live]" in thresh("sessions").stdout
 
