@@ -7,7 +7,7 @@ import pytest
 
 from harness.machine import needs_root
 from harness.report import assert_split
-from harness.symbols import FAULTS, SECONDS, SHARES, library, record
+from harness.symbols import FAULTS, LIFETIME, SECONDS, SHARES, library, record
 from harness.workloads import build
 
 with_and_without_build_id = pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build-id", "none"])
@@ -37,7 +37,7 @@ def decoy(*flags, to=None):
 def test_changed_during_recording(thresh, scratch, script, flags):
     program = build(SHARES, *flags, to=scratch / "split")
     decoy(*flags, to=scratch / "decoy")
-    record(thresh, "sh", "-ec", script, "sh", SECONDS)
+    record(thresh, "sh", "-ec", script, "sh", LIFETIME)
     decoy(*flags, to=program)
     assert_right(thresh, program)
 
@@ -46,7 +46,7 @@ def test_changed_during_recording(thresh, scratch, script, flags):
 def test_two_builds_at_one_path_keep_their_own_names(thresh, scratch, flags):
     build(SHARES, *flags, to=scratch / "split")
     build(SHARES, "-DPREFIX=later", *flags, to=scratch / "later")
-    record(thresh, "sh", "-ec", './split "$1"; cp later split; ./split "$1"', "sh", SECONDS)
+    record(thresh, "sh", "-ec", './split "$1"; cp later split; ./split "$1"', "sh", LIFETIME)
 
     shares = thresh.report("--symbols").shares(image="split")
     assert all(abs(shares[f"{prefix}_{percent}"] - percent / 2) <= 3
@@ -66,7 +66,7 @@ def test_in_a_container_that_is_gone(thresh, scratch, script, flags):
     build(SHARES, "-static", *flags, to=scratch / f"box{scratch}/app/split")
     decoy("-static", *flags, to=scratch / "app/split")
     # With kernel mode too, so that reading the kernel's symbols competes with opening the file in time.
-    record(thresh, "sh", "-ec", script, "sh", SECONDS, event=("-e", "page-faults:1"))
+    record(thresh, "sh", "-ec", script, "sh", LIFETIME, event=("-e", "page-faults:1"))
     shutil.rmtree(scratch / "box")
     assert_right(thresh)
 
@@ -74,7 +74,7 @@ def test_in_a_container_that_is_gone(thresh, scratch, script, flags):
 @with_and_without_build_id
 def test_a_process_older_than_the_recording(thresh, scratch, flags):
     path = library("share", *flags, to=scratch / "plugin.so")
-    process = thresh.spawn([build("symbols/loader.c"), "when-told", SECONDS, path], stdin=-1)
+    process = thresh.spawn([build("symbols/loader.c"), "when-told", LIFETIME, path], stdin=-1)
     assert process.stdout.readline() == "loaded\n"
     path.unlink()
     library("decoy", *flags, to=path)
@@ -97,6 +97,6 @@ def test_odd_paths(thresh, scratch, name):
 
 def test_another_program_with_the_same_build_id(thresh, scratch):
     build_id = f"-Wl,--build-id=0x{'0123456789' * 4}"
-    record(thresh, decoy("-O0", "-g3", build_id, to=scratch / "earlier"), SECONDS)
-    record(thresh, build(SHARES, build_id, to=scratch / "split"), SECONDS)
+    record(thresh, decoy("-O0", "-g3", build_id, to=scratch / "earlier"), LIFETIME)
+    record(thresh, build(SHARES, build_id, to=scratch / "split"), LIFETIME)
     assert_right(thresh)

@@ -6,7 +6,7 @@ import pytest
 
 from harness.machine import needs_program
 from harness.report import assert_split
-from harness.symbols import SECONDS, SHARES, TIME, library, output, record
+from harness.symbols import LIFETIME, SHARES, TIME, library, output, record
 from harness.workloads import build
 
 
@@ -20,13 +20,13 @@ def assert_right(thresh):
 ])
 def test_loaded(thresh, scratch, way):
     payload = build(SHARES) if way.endswith("exec") else library(to=scratch / "payload.so")
-    record(thresh, build("symbols/loader.c"), way, SECONDS, payload)
+    record(thresh, build("symbols/loader.c"), way, LIFETIME, payload)
     assert_right(thresh)
 
 
 def test_started_by_the_dynamic_loader(thresh):
     program = build(SHARES)
-    record(thresh, re.findall(r"interpreter: (.*)\]", output("readelf", "-l", program))[0], program, SECONDS)
+    record(thresh, re.findall(r"interpreter: (.*)\]", output("readelf", "-l", program))[0], program, LIFETIME)
     assert_right(thresh)
 
 
@@ -38,7 +38,7 @@ def test_started_by_the_dynamic_loader(thresh):
 ])
 def test_libraries_that_reuse_one_address(thresh, way, flags):
     libraries = [library(prefix, *flags) for prefix in ("share", "later")]
-    addresses = record(thresh, build("symbols/loader.c"), way, SECONDS, *libraries).stdout.splitlines()[:2]
+    addresses = record(thresh, build("symbols/loader.c"), way, LIFETIME, *libraries).stdout.splitlines()[:2]
     assert addresses[0] == addresses[1]
 
     report = thresh.report("--by", "symbol")
@@ -50,12 +50,12 @@ def test_libraries_that_reuse_one_address(thresh, way, flags):
 
 @pytest.mark.parametrize("way", ["map", "dual", "dump", "moved"])
 def test_generated_code_whose_names_are_gone(thresh, way):
-    record(thresh, build("symbols/generator.c"), way, SECONDS)
+    record(thresh, build("symbols/generator.c"), way, LIFETIME)
     assert_right(thresh)
 
 
 def test_generated_code_that_nothing_names(thresh):
-    record(thresh, build("symbols/generator.c"), "silent", SECONDS)
+    record(thresh, build("symbols/generator.c"), "silent", LIFETIME)
     report = thresh.report("--symbols")
     assert report.samples(image="[anon]", symbol=None) + report.samples(image="[jit]", symbol=None) >= 1000
 

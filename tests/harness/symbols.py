@@ -13,7 +13,9 @@ from harness.workloads import build
 SHARES = "symbols/shares.c"
 FAULTS = ("-e", "page-faults:1:0:0:1")
 TIME = ("-e", "cpu-clock:100000")
-SECONDS = 0.08
+SECONDS = 0.02
+# For a program whose file goes with it: long enough for the recorder to open that on a busy machine.
+LIFETIME = 0.25
 
 
 def record(thresh: Thresh, *command: object, event: tuple = FAULTS) -> subprocess.CompletedProcess:
