@@ -29,6 +29,6 @@ endforeach()
 add_pytest(lab lab ${CMAKE_CURRENT_SOURCE_DIR}/lab)
 add_pytest(install install ${CMAKE_CURRENT_SOURCE_DIR}/install)
 # They build for minutes, so they start first.
-set_tests_properties(lab install PROPERTIES COST 100 TIMEOUT 900)
+set_tests_properties(lab install PROPERTIES COST 100 TIMEOUT 1800)
 
 add_subdirectory(fuzz)

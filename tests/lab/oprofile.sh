@@ -1,15 +1,18 @@
 # shellcheck shell=dash
 # Both reference workflows under oprofile's command names.
 taskset -p 2 $$
-opcontrol --session-dir="$THRESH_SESSION_DIR" --no-vmlinux --separate=cpu \
+opcontrol --session-dir="$THRESH_SESSION_DIR" --no-vmlinux \
 	--event=CPU_CYCLES:1000003:0:0:1 --event=INST_RETIRED:1000000:0:0:1
 opcontrol --start
 taskset 2 retire 100
 opcontrol --stop
 opcontrol --save=cpi
-opreport session:cpi >cpi-all.txt
+opreport session:cpi >cpi-summed.txt
+opreport session:cpi --per-cpu >cpi-per-cpu.txt
 opreport session:cpi cpu:1 >cpi.txt
 
+# The next daemon starts on CPU 0, which leaves CPU 1 to the module.
+opcontrol --shutdown
 taskset -p 1 $$
 insmod /modules/packet-watch.ko
 opcontrol --event=default

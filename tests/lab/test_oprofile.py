@@ -16,7 +16,8 @@ def test_two_counters_on_a_pinned_program(guest):
     assert image == "retire"
     assert int(cycles) == pytest.approx(800, rel=0.05)
     assert int(instructions) == pytest.approx(100, rel=0.05)
-    assert "cpu:1" in guest.text("cpi-all.txt")
+    assert first_row(guest.text("cpi-summed.txt"))[-1] == "retire"
+    assert "cpu:1" in guest.text("cpi-per-cpu.txt")
 
 
 def test_a_module_on_an_idle_cpu(guest):

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-TIMEOUT = 480
+TIMEOUT = 1200  # only for a guest that hangs: a busy host can slow a sound one tenfold
 KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 thresh.lab"
 
 # With -icount the guest's time is its instruction count, 8 ns and 8 cycles each, however busy the host is.
