@@ -30,7 +30,7 @@ foreach(layer libutil events session symbols daemon report ctl compat)
 endforeach()
 
 thresh_program(thresh thresh.c)
-target_link_libraries(thresh PRIVATE -Wl,--whole-archive ctl report -Wl,--no-whole-archive)
+target_link_libraries(thresh PRIVATE ctl)
 target_compile_definitions(thresh PRIVATE THRESH_VERSION="${PROJECT_VERSION}")
 install(TARGETS thresh)
 include(packaging/packaging.cmake OPTIONAL)

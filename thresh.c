@@ -8,20 +8,6 @@
 #include "libutil/text.h"
 #include "report/commands.h"
 
-/* A command is listed once its code is linked. */
-#pragma weak cmd_ctl
-#pragma weak cmd_record
-#pragma weak cmd_stat
-#pragma weak cmd_top
-#pragma weak cmd_import
-#pragma weak cmd_doctor
-#pragma weak cmd_report
-#pragma weak cmd_annotate
-#pragma weak cmd_diff
-#pragma weak cmd_export
-#pragma weak cmd_sessions
-#pragma weak cmd_archive
-
 static const struct command {
 	const char *name;
 	const char *summary;
@@ -45,8 +31,7 @@ static void print_help(FILE *stream)
 {
 	fputs("Usage: thresh COMMAND [OPTION]...\n\nCommands:\n", stream);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		if (commands[i].run)
-			fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
+		fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nExamples:\n"
 	      "  thresh record -- ./program\n"
 	      "  thresh report --symbols\n"
@@ -59,7 +44,7 @@ static int run_command(int argc, const char **argv)
 	const char *names[G_N_ELEMENTS(commands) + 1] = { NULL };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (commands[i].run && g_ascii_strcasecmp(argv[0], commands[i].name) == 0)
+		if (g_ascii_strcasecmp(argv[0], commands[i].name) == 0)
 			return commands[i].run(argc, argv);
 		names[i] = commands[i].name;
 	}
