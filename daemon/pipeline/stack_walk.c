@@ -175,8 +175,11 @@ static bool unwind(StackWalker *walker, UnwindRegisters *registers, const Record
 		if (!place.image || (!skip_first && !push(walker, place)))
 			return false;
 
+		bool returned_to = !registers->interrupted;
 		UnwindTable *table = table_for(walker, place.image);
 		UnwindResult result = table ? unwind_step(table, place.offset, registers, &stack) : UNWIND_NO_RULE;
+		if (result == UNWIND_SIGNAL_FRAME && returned_to)
+			walker->frames[walker->count - 1].offset++; /* no call comes before a trampoline */
 		if (result == UNWIND_NO_RULE)
 			result = unwind_step_frame_pointer(registers, &stack);
 		if (result != UNWIND_STEPPED && result != UNWIND_SIGNAL_FRAME)
