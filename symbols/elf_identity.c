@@ -16,10 +16,16 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
 
-/* Some build systems stamp one placeholder into every binary, which then identifies none of them. */
-static bool is_usable_build_id(const uint8_t *bytes, size_t size)
+bool elf_build_id_identifies(const char *build_id)
 {
-	return size >= 4 && size <= BUILD_ID_MAX && memcmp(bytes, bytes + 1, size - 1) != 0;
+	const size_t shortest_hash = 16;
+	const size_t longest_pattern = 8;
+	size_t length = build_id ? strlen(build_id) : 0;
+
+	for (size_t period = 1; period <= longest_pattern && length >= shortest_hash; period++)
+		if (memcmp(build_id, build_id + period, length - period) == 0)
+			return false;
+	return length >= shortest_hash;
 }
 
 char *elf_notes_build_id(const void *notes, size_t size)
@@ -34,7 +40,7 @@ char *elf_notes_build_id(const void *notes, size_t size)
 		const uint8_t *value = cursor_bytes(&cursor, value_size);
 
 		if (!cursor.failed && type == NT_GNU_BUILD_ID && name_size == 4 && memcmp(name, "GNU", 4) == 0)
-			return is_usable_build_id(value, value_size) ? text_hex(value, value_size) : NULL;
+			return value_size && value_size <= BUILD_ID_MAX ? text_hex(value, value_size) : NULL;
 		cursor_bytes(&cursor, -value_size & 3);
 	}
 	return NULL;

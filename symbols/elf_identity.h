@@ -22,6 +22,9 @@ bool elf_identity_read(int fd, ElfIdentity *identity, GError **error);
 void elf_identity_clear(ElfIdentity *identity);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ElfIdentity, elf_identity_clear)
 
+/* False for NULL, and for an ID that was plainly set by hand, such as deadbeef, which any number of files may have. */
+bool elf_build_id_identifies(const char *build_id);
+
 /* "h-" and a hash of the whole content: the identity of a file that has no build ID. */
 char *elf_content_identity(int fd, GError **error);
 

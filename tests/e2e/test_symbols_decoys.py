@@ -42,7 +42,7 @@ def test_changed_during_recording(thresh, scratch, script, flags):
     assert_right(thresh, program)
 
 
-@with_and_without_build_id
+@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"], ["-Wl,--build-id=0xdeadbeef"]])
 def test_two_builds_at_one_path_keep_their_own_names(thresh, scratch, flags):
     build(SHARES, *flags, to=scratch / "split")
     build(SHARES, "-DPREFIX=later", *flags, to=scratch / "later")

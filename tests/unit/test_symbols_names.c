@@ -96,12 +96,13 @@ static void test_build_id_among_notes(void **state G_GNUC_UNUSED)
 {
 	static const char notes[] = "\6\0\0\0\1\0\0\0\3\0\0\0Linux\0\0\0x\0\0\0"
 				    "\4\0\0\0\4\0\0\0\3\0\0\0GNU\0\xde\xad\xbe\xef";
-	static const char placeholder[] = "\4\0\0\0\4\0\0\0\3\0\0\0GNU\0\0\0\0\0";
 	g_autofree char *build_id = elf_notes_build_id(notes, sizeof(notes) - 1);
 
 	assert_string_equal(build_id, "deadbeef");
 	assert_null(elf_notes_build_id(notes, sizeof(notes) - 2));
-	assert_null(elf_notes_build_id(placeholder, sizeof(placeholder) - 1));
+	assert_false(elf_build_id_identifies(build_id));
+	assert_false(elf_build_id_identifies("deadbeefdeadbeefdeadbeef"));
+	assert_true(elf_build_id_identifies("4cdc086ae2ebb445"));
 }
 
 static void test_short_names_and_classes(void **state G_GNUC_UNUSED)

@@ -95,11 +95,12 @@ Image *catalog_mapped_file(Catalog *catalog, const MappedFile *mapped, bool lazi
 {
 	ImageKind kind = g_str_equal(mapped->path, "[vdso]") ? IMAGE_VDSO : IMAGE_FILE;
 	bool native_vdso = kind == IMAGE_VDSO && mapped->start > UINT32_MAX;
+	const char *build_id = elf_build_id_identifies(mapped->build_id) ? mapped->build_id : NULL;
 	bool made = true;
 	Image *image = NULL;
 
 	/* An inode can hold other code at each mapping, so only what has a build ID is shared. */
-	if (mapped->build_id || native_vdso)
+	if (build_id || native_vdso)
 		image = share(catalog, g_strconcat("file ", mapped->path, "\n", mapped->build_id, NULL), kind,
 			      mapped->path, &made);
 	else
@@ -108,8 +109,8 @@ Image *catalog_mapped_file(Catalog *catalog, const MappedFile *mapped, bool lazi
 		return image;
 
 	image->mapped = mapped_file_copy(mapped);
-	image->build_id = g_strdup(mapped->build_id);
-	image->identity = g_strdup(mapped->build_id);
+	image->build_id = g_strdup(build_id);
+	image->identity = g_strdup(build_id);
 	if (!lazily && !native_vdso)
 		start_opening(catalog, image, false);
 	return image;

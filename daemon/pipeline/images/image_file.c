@@ -152,7 +152,8 @@ static void take_snapshot(ImageFile *file)
 static int open_kept_copy(ImageFile *file)
 {
 	const char *build_id = file->mapped->build_id;
-	g_autofree char *path = build_id ? image_store_find(file->keeper->store, build_id, KEPT_ELF) : NULL;
+	g_autofree char *path =
+		elf_build_id_identifies(build_id) ? image_store_find(file->keeper->store, build_id, KEPT_ELF) : NULL;
 
 	return path ? fd_open_regular(path) : -1;
 }
@@ -165,6 +166,8 @@ static char *identify(ImageFile *file)
 		file->not_elf = true;
 		return g_strdup("it is not an ELF file");
 	}
+	if (!elf_build_id_identifies(file->elf.build_id))
+		g_clear_pointer(&file->elf.build_id, g_free);
 	file->identity = file->elf.build_id ? g_strdup(file->elf.build_id) : content_identity(file, &error);
 	if (!file->identity)
 		return g_strdup(error->message);

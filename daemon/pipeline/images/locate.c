@@ -76,11 +76,13 @@ static const char *mismatch(const MappedFile *mapped, int fd, bool pinned)
 	const char *replaced = "another file had taken its path before it could be read";
 	struct stat status;
 
-	if (mapped->build_id)
-		return has_build_id(fd, mapped->build_id) ? NULL : replaced;
-	if (fstat(fd, &status) < 0 || status.st_ino != mapped->inode)
+	if (mapped->build_id && !has_build_id(fd, mapped->build_id))
 		return replaced;
-	if (status.st_dev != mapped->device && !hides_device(fd))
+	if (elf_build_id_identifies(mapped->build_id))
+		return NULL;
+	if (fstat(fd, &status) < 0 || (!mapped->build_id && status.st_ino != mapped->inode))
+		return replaced;
+	if (!mapped->build_id && status.st_dev != mapped->device && !hides_device(fd))
 		return replaced;
 	if (timespec_ns(status.st_ctim) > mapped->mapped_at &&
 	    (!pinned || timespec_ns(status.st_mtim) > mapped->mapped_at))
