@@ -33,7 +33,7 @@ thresh_program(thresh thresh.c)
 target_link_libraries(thresh PRIVATE ctl)
 target_compile_definitions(thresh PRIVATE THRESH_VERSION="${PROJECT_VERSION}")
 install(TARGETS thresh)
-include(packaging/packaging.cmake OPTIONAL)
+include(packaging/packaging.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
