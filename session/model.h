@@ -175,6 +175,13 @@ typedef struct {
 	double period_squares; /* likewise */
 } SampleSums;
 
+static inline void sums_add(SampleSums *sums, const SampleSums *more)
+{
+	sums->samples += more->samples;
+	sums->period += more->period;
+	sums->period_squares += more->period_squares;
+}
+
 typedef struct {
 	SampleKey key;
 	SampleSums sums;

@@ -37,10 +37,3 @@ typedef void (*ProfileArcFn)(const ProfileArc *arc, void *data);
 
 /* The arcs of the selected events and threads that start or end in a selected image. */
 bool profile_walk_arcs(Profile *profile, ProfileArcFn visit, void *data, GError **error);
-
-static inline void sums_add(SampleSums *total, const SampleSums *more)
-{
-	total->samples += more->samples;
-	total->period += more->period;
-	total->period_squares += more->period_squares;
-}

@@ -8,13 +8,6 @@
 
 #define SUMS_COLUMNS 3
 
-static inline void sums_add(SampleSums *sums, const SampleSums *more)
-{
-	sums->samples += more->samples;
-	sums->period += more->period;
-	sums->period_squares += more->period_squares;
-}
-
 /* The summed squares if every sample had the same period. It is mostly the usual one, which spares a division. */
 static inline double sums_even_squares(const SampleSums *sums, uint64_t usual)
 {
