@@ -37,6 +37,7 @@ struct timeline_writer {
 
 	GQueue unwritten;
 	uint64_t unwritten_bytes;
+	bool overtaken; /* more than the cap has come since the last write, so all that is stored is too old */
 
 	GArray *stored; /* the Segments on disk, oldest first */
 	uint64_t stored_bytes;
@@ -146,6 +147,7 @@ bool timeline_writer_cut(TimelineWriter *writer, uint64_t until)
 	writer->filling.size += chunk->block->len;
 	writer->unwritten_bytes += chunk->block->len;
 	g_queue_push_tail(&writer->unwritten, chunk);
+	writer->overtaken |= writer->unwritten_bytes > writer->max_bytes;
 	while (writer->unwritten_bytes > MIN(writer->max_bytes, UNWRITTEN_MAX_BYTES))
 		drop_first_unwritten(writer);
 
@@ -157,7 +159,7 @@ bool timeline_writer_cut(TimelineWriter *writer, uint64_t until)
 
 static void make_room(TimelineWriter *writer, int folder, uint64_t size)
 {
-	while (writer->stored->len > 1 && writer->stored_bytes + size > writer->max_bytes) {
+	while (writer->stored->len > 1 && (writer->overtaken || writer->stored_bytes + size > writer->max_bytes)) {
 		Segment oldest = g_array_index(writer->stored, Segment, 0);
 		g_autofree char *name = segment_name(oldest.number);
 
@@ -166,6 +168,7 @@ static void make_room(TimelineWriter *writer, int folder, uint64_t size)
 		g_array_remove_index(writer->stored, 0);
 		session_writer_set_pin_floor(writer->session, oldest.number + 1);
 	}
+	writer->overtaken = false;
 }
 
 static bool open_segment(TimelineWriter *writer, int folder, uint64_t number)

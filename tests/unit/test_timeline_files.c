@@ -156,8 +156,8 @@ static int remove_folder(void **state)
 	return files_remove(AT_FDCWD, dir) ? 0 : -1;
 }
 
-/* Adds chunks of 100 events each, and returns the time of the last. */
-static uint64_t record(const char *dir, uint64_t max_bytes, uint64_t time, unsigned chunks)
+/* Adds chunks of 100 events each, and returns the time of the last. A burst is flushed only at its ends. */
+static uint64_t record_as(const char *dir, uint64_t max_bytes, uint64_t time, unsigned chunks, bool burst)
 {
 	g_autoptr(SessionWriter) session = session_writer_open(dir, "s", &(SessionInfo){ 0 }, NULL);
 	g_autoptr(TimelineWriter) writer = timeline_writer_new(session, max_bytes, 0);
@@ -167,13 +167,18 @@ static uint64_t record(const char *dir, uint64_t max_bytes, uint64_t time, unsig
 	for (unsigned i = 1; i <= 100 * chunks; i++) {
 		TimelineEvent event = random_event(random, &time);
 		timeline_writer_add(writer, &event);
-		if (i % 100 == 0) {
+		if (i % 100 == 0)
 			timeline_writer_cut(writer, time);
+		if (!burst || i == 100 || i == 100 * chunks)
 			assert_true(timeline_writer_flush(writer, false, NULL));
-		}
 	}
 	assert_true(session_writer_flush(session, NULL));
 	return time;
+}
+
+static uint64_t record(const char *dir, uint64_t max_bytes, uint64_t time, unsigned chunks)
+{
+	return record_as(dir, max_bytes, time, chunks, false);
 }
 
 /* Returns whether a warning names a file of the timeline. */
@@ -201,19 +206,33 @@ static uint64_t timeline_bytes(const char *dir)
 	return total;
 }
 
-static void test_the_cap_keeps_the_newest_across_writers(void **state)
+static void assert_only_the_newest_is_kept(const char *dir, uint64_t end)
 {
-	uint64_t end = record(*state, TIMELINE_MIN_BYTES, record(*state, TIMELINE_MIN_BYTES, START, 100), 100);
 	g_auto(Heard) heard = heard_new();
 
-	assert_in_range(timeline_bytes(*state), TIMELINE_MIN_BYTES * 3 / 4, TIMELINE_MIN_BYTES);
-	assert_false(read_back(*state, &heard));
+	assert_in_range(timeline_bytes(dir), TIMELINE_MIN_BYTES * 3 / 4, TIMELINE_MIN_BYTES);
+	assert_false(read_back(dir, &heard));
 
 	const ChunkHeader *headers = (const ChunkHeader *)(void *)heard.headers->data;
 	assert_false(headers[0].first);
 	for (unsigned i = 1; i < heard.headers->len; i++)
 		assert_int_equal(headers[i].from, headers[i - 1].until);
 	assert_int_equal(headers[heard.headers->len - 1].until, end);
+}
+
+static void test_the_cap_keeps_the_newest_across_writers(void **state)
+{
+	uint64_t middle = record(*state, TIMELINE_MIN_BYTES, START, 100);
+
+	assert_only_the_newest_is_kept(*state, record(*state, TIMELINE_MIN_BYTES, middle, 100));
+}
+
+static void test_a_burst_past_the_cap_leaves_no_hole(void **state)
+{
+	for (unsigned chunks = 100; chunks < 120; chunks++) {
+		g_autofree char *dir = g_strdup_printf("%s/%u", (char *)*state, chunks);
+		assert_only_the_newest_is_kept(dir, record_as(dir, TIMELINE_MIN_BYTES, START, chunks, true));
+	}
 }
 
 static void test_damage_costs_one_chunk_and_is_told(void **state)
@@ -249,6 +268,7 @@ int main(void)
 		cmocka_unit_test(test_mangled_chunks_are_refused_or_harmless),
 		cmocka_unit_test_setup_teardown(test_the_cap_keeps_the_newest_across_writers, make_folder,
 						remove_folder),
+		cmocka_unit_test_setup_teardown(test_a_burst_past_the_cap_leaves_no_hole, make_folder, remove_folder),
 		cmocka_unit_test_setup_teardown(test_damage_costs_one_chunk_and_is_told, make_folder, remove_folder),
 	};
 
