@@ -15,8 +15,10 @@ def test_sampling_goes_on_while_a_file_hangs(thresh, scratch):
     if holder.stdout.readline() != "ready\n":
         pytest.skip("this kernel has no fanotify permission events")
 
+    # LeakSanitizer stops every thread at exit, and would wait for ever for the one that hangs.
+    env = {"ASAN_OPTIONS": thresh.env["ASAN_OPTIONS"] + ":detect_leaks=0"}
     # The second program's samples would overflow a ring that nobody emptied meanwhile.
-    thresh("record", "-q", "-e", "cpu-clock:50000", "--", "sh", "-c", '"$0" 0.2; "$1" 1.5', hung, sound)
+    thresh("record", "-q", "-e", "cpu-clock:50000", "--", "sh", "-c", '"$0" 0.2; "$1" 1.5', hung, sound, env=env)
     holder.kill()
 
     report = thresh.report("--symbols")

@@ -156,7 +156,8 @@ static int remove_folder(void **state)
 	return files_remove(AT_FDCWD, dir) ? 0 : -1;
 }
 
-/* Adds chunks of 100 events each, and returns the time of the last. A burst is flushed only at its ends. */
+/* Adds chunks of 100 events each, and returns the time of the last. A burst is flushed only after its first event and
+ * its last. */
 static uint64_t record_as(const char *dir, uint64_t max_bytes, uint64_t time, unsigned chunks, bool burst)
 {
 	g_autoptr(SessionWriter) session = session_writer_open(dir, "s", &(SessionInfo){ 0 }, NULL);
@@ -167,9 +168,9 @@ static uint64_t record_as(const char *dir, uint64_t max_bytes, uint64_t time, un
 	for (unsigned i = 1; i <= 100 * chunks; i++) {
 		TimelineEvent event = random_event(random, &time);
 		timeline_writer_add(writer, &event);
-		if (i % 100 == 0)
+		if (i % 100 == 0 || (burst && i == 1))
 			timeline_writer_cut(writer, time);
-		if (!burst || i == 100 || i == 100 * chunks)
+		if (!burst || i == 1 || i == 100 * chunks)
 			assert_true(timeline_writer_flush(writer, false, NULL));
 	}
 	assert_true(session_writer_flush(session, NULL));
