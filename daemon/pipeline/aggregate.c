@@ -3,6 +3,15 @@
 #include <string.h>
 
 #define FIRST_SLOTS 1024U
+#define BATCH 32
+
+/* The profiled load has emptied the caches by the time that samples are read, so they wait in batches while the
+ * memory that they need is fetched. */
+typedef struct {
+	SampleKey key;
+	uint64_t period;
+	uint64_t hash;
+} Waiting;
 
 /* Rows are dense, and open-addressed slots point into them, so that flushing walks only what was used. */
 struct aggregate {
@@ -10,6 +19,8 @@ struct aggregate {
 	uint32_t count;
 	uint32_t *slots; /* a row's index plus one, or zero */
 	size_t slot_count;
+	Waiting waiting[BATCH];
+	unsigned waiting_count;
 };
 
 Aggregate *aggregate_new(void)
@@ -47,10 +58,10 @@ static inline bool same_key(const SampleKey *a, const SampleKey *b)
 }
 
 /* The key's slot, or the empty one where it belongs. */
-static inline uint32_t *find_slot(const Aggregate *aggregate, const SampleKey *key)
+static inline uint32_t *find_slot(const Aggregate *aggregate, const SampleKey *key, uint64_t hash)
 {
 	size_t mask = aggregate->slot_count - 1;
-	size_t at = hash_key(key) & mask;
+	size_t at = hash & mask;
 
 	while (aggregate->slots[at] && !same_key(&aggregate->rows[aggregate->slots[at] - 1].key, key))
 		at = (at + 1) & mask;
@@ -64,15 +75,15 @@ static void grow(Aggregate *aggregate)
 	g_free(aggregate->slots);
 	aggregate->slots = g_new0(uint32_t, aggregate->slot_count);
 	for (uint32_t i = 0; i < aggregate->count; i++)
-		*find_slot(aggregate, &aggregate->rows[i].key) = i + 1;
+		*find_slot(aggregate, &aggregate->rows[i].key, hash_key(&aggregate->rows[i].key)) = i + 1;
 }
 
-void aggregate_add(Aggregate *aggregate, const SampleKey *key, uint64_t period)
+static void add_now(Aggregate *aggregate, const SampleKey *key, uint64_t period, uint64_t hash)
 {
 	if (aggregate->count == aggregate->slot_count / 2)
 		grow(aggregate);
 
-	uint32_t *slot = find_slot(aggregate, key);
+	uint32_t *slot = find_slot(aggregate, key, hash);
 	if (!*slot) {
 		aggregate->rows[aggregate->count] = (SampleRow){ .key = *key };
 		*slot = ++aggregate->count;
@@ -84,8 +95,34 @@ void aggregate_add(Aggregate *aggregate, const SampleKey *key, uint64_t period)
 	sums->period_squares += (double)period * (double)period;
 }
 
-const SampleRow *aggregate_rows(const Aggregate *aggregate, size_t *count)
+static void add_waiting(Aggregate *aggregate)
 {
+	const Waiting *end = aggregate->waiting + aggregate->waiting_count;
+
+	for (const Waiting *sample = aggregate->waiting; sample < end; sample++) {
+		uint32_t slot = aggregate->slots[sample->hash & (aggregate->slot_count - 1)];
+		const SampleRow *row = &aggregate->rows[slot ? slot - 1 : 0];
+		__builtin_prefetch(row);
+		__builtin_prefetch(&row->sums.period_squares);
+	}
+	for (const Waiting *sample = aggregate->waiting; sample < end; sample++)
+		add_now(aggregate, &sample->key, sample->period, sample->hash);
+	aggregate->waiting_count = 0;
+}
+
+void aggregate_add(Aggregate *aggregate, const SampleKey *key, uint64_t period)
+{
+	uint64_t hash = hash_key(key);
+
+	__builtin_prefetch(&aggregate->slots[hash & (aggregate->slot_count - 1)]);
+	aggregate->waiting[aggregate->waiting_count++] = (Waiting){ *key, period, hash };
+	if (aggregate->waiting_count == BATCH)
+		add_waiting(aggregate);
+}
+
+const SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count)
+{
+	add_waiting(aggregate);
 	*count = aggregate->count;
 	return aggregate->rows;
 }
@@ -95,4 +132,5 @@ void aggregate_clear(Aggregate *aggregate)
 	if (aggregate->count)
 		memset(aggregate->slots, 0, aggregate->slot_count * sizeof(*aggregate->slots));
 	aggregate->count = 0;
+	aggregate->waiting_count = 0;
 }

@@ -17,6 +17,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aggregate, aggregate_free)
 void aggregate_add(Aggregate *aggregate, const SampleKey *key, uint64_t period);
 
 /* The rows in order of arrival, valid until the next call that changes the table. */
-const SampleRow *aggregate_rows(const Aggregate *aggregate, size_t *count);
+const SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count);
 
 void aggregate_clear(Aggregate *aggregate);

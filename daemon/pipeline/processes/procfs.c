@@ -7,6 +7,10 @@
 
 #include "libutil/clock.h"
 
+#define STAT_FLAGS 7
+#define STAT_START_TIME 20
+#define FLAG_KERNEL_THREAD 0x200000U
+
 static GArray *numbered_entries(const char *folder)
 {
 	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int32_t));
@@ -73,20 +77,32 @@ bool procfs_is_contained(int32_t tid)
 	return g_strcmp0(its, ours) != 0;
 }
 
+/* A number in /proc/PID/stat, counted from the end of the name; zero if it is not there. */
+static uint64_t stat_field(const char *stat, int index)
+{
+	const char *at = stat ? strrchr(stat, ')') : NULL;
+
+	for (int i = 0; at && i < index; i++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+char *procfs_kernel_thread_name(int32_t pid)
+{
+	g_autofree char *stat = read_entry(pid, "stat");
+	const char *name = stat ? strchr(stat, '(') : NULL;
+
+	if (!name || !(stat_field(stat, STAT_FLAGS) & FLAG_KERNEL_THREAD))
+		return NULL;
+	return g_strndup(name + 1, (size_t)(strrchr(stat, ')') - name - 1));
+}
+
 uint64_t procfs_start_time(int32_t pid)
 {
-	enum {
-		START_FIELD = 20 /* counted from the end of the name */
-	};
 	g_autofree char *stat = read_entry(pid, "stat");
-	const char *after_name = stat ? strrchr(stat, ')') : NULL;
-	g_auto(GStrv) fields = g_strsplit(after_name ? after_name : "", " ", -1);
+	uint64_t since_boot = stat_field(stat, STAT_START_TIME) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 
-	if (g_strv_length(fields) <= START_FIELD)
-		return 0;
-	uint64_t since_boot =
-		strtoull(fields[START_FIELD], NULL, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + since_boot;
+	return stat ? clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + since_boot : 0;
 }
 
 /* "start-end rwxp offset major:minor inode   path" */

@@ -14,6 +14,7 @@ GArray *procfs_threads(int32_t pid);
 
 /* New strings, or NULL. */
 char *procfs_thread_name(int32_t tid);
+char *procfs_kernel_thread_name(int32_t pid); /* NULL for any other process */
 char *procfs_program(int32_t tid);
 
 /* Whether it has another mount namespace than ours. */

@@ -240,6 +240,17 @@ static void scan_process(UserCode *code, int32_t pid, uint64_t doubted_since)
 	renew_mappings(code, process, maps, doubted_since);
 }
 
+/* Most of a machine's processes are kernel threads, of which one file tells all. */
+static void scan_any_process(UserCode *code, int32_t pid, uint64_t doubted_since)
+{
+	g_autofree char *name = procfs_kernel_thread_name(pid);
+
+	if (name)
+		tasks_rename(code->tasks, tasks_get(code->tasks, pid, pid, clock_ns(CLOCK_MONOTONIC)), name);
+	else
+		scan_process(code, pid, doubted_since);
+}
+
 static int compare_pids(const void *a, const void *b)
 {
 	return *(const int32_t *)a - *(const int32_t *)b;
@@ -257,7 +268,7 @@ static void scan_processes(UserCode *code, bool all, uint64_t doubted_since)
 	}
 	for (guint i = 0; i < pids->len; i++)
 		if (i == 0 || g_array_index(pids, int32_t, i) != g_array_index(pids, int32_t, i - 1))
-			scan_process(code, g_array_index(pids, int32_t, i), doubted_since);
+			scan_any_process(code, g_array_index(pids, int32_t, i), doubted_since);
 }
 
 void user_code_scan(UserCode *code, int32_t pid, uint64_t doubted_since)
