@@ -1,6 +1,7 @@
 #include "symbols/name_list.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "libutil/error.h"
@@ -10,6 +11,9 @@
 /* A kept list is a Header, its Records in order of their start and apart from each other, then the strings. */
 #define MAGIC "THRNAME1"
 #define MAGIC_STEM_SIZE 7
+#define CHECKED_AT_ONCE ((size_t)256 << 10)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
 
 typedef struct {
 	char magic[8];
@@ -259,6 +263,23 @@ GBytes *name_list_serialize(NameList *list)
 	return list->stale ? pack(list) : g_bytes_ref(list->packed);
 }
 
+/* checksum_of() for a mapped file, giving back each part once it is read. The kernel's list is 3 MiB, of which a
+ * recorder wants a few pages. */
+static uint64_t checksum_of_mapped(const uint8_t *bytes, size_t size)
+{
+	g_autoptr(XXH3_state_t) state = XXH3_createState();
+
+	XXH3_64bits_reset(state);
+	for (size_t start = 0; start < size; start += CHECKED_AT_ONCE) {
+		size_t length = MIN(CHECKED_AT_ONCE, size - start);
+		size_t skipped = start ? 0 : offsetof(Header, count);
+
+		XXH3_64bits_update(state, bytes + start + skipped, length - skipped);
+		madvise((void *)(bytes + start), length, MADV_DONTNEED);
+	}
+	return XXH3_64bits_digest(state);
+}
+
 static bool check(GBytes *packed, const char *path, GError **error)
 {
 	size_t size;
@@ -271,7 +292,7 @@ static bool check(GBytes *packed, const char *path, GError **error)
 		return fail(error, "%s is a name list in a newer format; upgrade thresh", path);
 	size_t body = size - sizeof(Header);
 	if (header->count > body / sizeof(Record) || header->strings_size != body - header->count * sizeof(Record) ||
-	    bytes[size - 1] != '\0' || header->checksum != checksum_of(bytes, size))
+	    bytes[size - 1] != '\0' || header->checksum != checksum_of_mapped(bytes, size))
 		return fail(error, "the name list %s is damaged", path);
 	return true;
 }
