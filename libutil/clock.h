@@ -18,3 +18,12 @@ static inline uint64_t clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return timespec_ns(now);
 }
+
+/* The time between the kernel's timer ticks. */
+static inline uint64_t clock_tick_ns(void)
+{
+	struct timespec resolution;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return timespec_ns(resolution);
+}

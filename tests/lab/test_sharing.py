@@ -32,3 +32,5 @@ def test_idle_cpus_are_sampled_throughout_at_the_threshold_given(thresh):
     assert not report["events"][0]["throttled"]
     for cpu in (0, 1):
         assert report.count(cpu=cpu) == report.samples(cpu=cpu) * 1000003 >= 0.9 * 6e9
+    event = report["events"][0]
+    assert report.count() + event["unsampled"] >= 0.99 * 2 * 6e9

@@ -10,8 +10,10 @@
 
 #include "daemon/service/protocol.h"
 #include "daemon/settings.h"
+#include "daemon/sources/live/doze.h"
 #include "daemon/sources/live/pace.h"
 #include "daemon/sources/live/ring.h"
+#include "libutil/clock.h"
 #include "libutil/fd.h"
 
 static Pace steady(uint64_t interval_ns, unsigned samples)
@@ -44,6 +46,56 @@ static void test_an_idle_cpus_counter_is_not_too_fast(void **state G_GNUC_UNUSED
 	assert_int_equal(pace_sound_threshold(&pace, 1000000, 100000), 0);
 	assert_int_equal(pace_sound_threshold(&pace, 1000000, 4000), 0);
 	assert_true(pace_sound_threshold(&pace, 1000000, 1000) >= 4000000);
+}
+
+typedef struct {
+	unsigned paused_ms;
+	unsigned looks;
+} Dozed;
+
+/* A minute at 1 kHz under a kernel that allows 400 samples a tick, with ticks only until `last_tick_ms`. The source
+ * looks when it is told to, and every second. */
+static Dozed doze_through(unsigned last_tick_ms, bool busy_until_then)
+{
+	Doze doze = { 0 };
+	Dozed dozed = { 0 };
+	uint64_t look = 100 * NS_PER_MS;
+
+	for (unsigned ms = 1, since_tick = 0; ms <= 60000; ms++) {
+		uint64_t now = ms * NS_PER_MS;
+
+		if (ms <= last_tick_ms)
+			since_tick = 0;
+		if (since_tick < 400) {
+			since_tick++;
+			doze_add(&doze, now, busy_until_then && ms <= last_tick_ms);
+		} else {
+			dozed.paused_ms++;
+		}
+		if (now < look && ms % 1000)
+			continue;
+		dozed.looks += now >= look;
+		if (since_tick == 400) {
+			since_tick = 0;
+			doze_resume(&doze, now);
+		}
+		look = doze_next_look(&doze, now, 100000, 4 * NS_PER_MS);
+	}
+	return dozed;
+}
+
+static void test_an_idle_cpu_is_found_throttled_whenever_its_ticks_end(void **state G_GNUC_UNUSED)
+{
+	for (unsigned last_tick_ms = 0; last_tick_ms < 30000; last_tick_ms += 1153) {
+		assert_in_range(doze_through(last_tick_ms, false).paused_ms, 1, 60000 / 50);
+		assert_in_range(doze_through(last_tick_ms, true).paused_ms, 1, 60000 / 40);
+	}
+	assert_in_range(doze_through(0, false).looks, 140, 160); /* one for each throttle */
+}
+
+static void test_a_busy_cpu_needs_no_looks(void **state G_GNUC_UNUSED)
+{
+	assert_int_equal(doze_through(60000, true).looks, 1);
 }
 
 typedef struct {
@@ -131,6 +183,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_fast_counter_gets_a_quarter_of_the_limit),
 		cmocka_unit_test(test_an_idle_cpus_counter_is_not_too_fast),
+		cmocka_unit_test(test_an_idle_cpu_is_found_throttled_whenever_its_ticks_end),
+		cmocka_unit_test(test_a_busy_cpu_needs_no_looks),
 		cmocka_unit_test(test_a_ring_wraps_and_holds_back_late_records),
 		cmocka_unit_test(test_settings_survive_a_request),
 		cmocka_unit_test(test_wild_settings_take_their_defaults),

@@ -36,7 +36,7 @@ struct drain {
 	int ready_fd;
 	int quit_fd;
 	int side_band_epoll_fd;
-	uint64_t interval_ns;
+	bool frequent;
 	Shard *shards; /* NULL while stopped */
 
 	GMutex lock; /* guards the side-band rings and the queue */
@@ -116,11 +116,6 @@ static SideBandFlow take_side_band(Drain *drain, Round *round)
 	return flow;
 }
 
-static uint64_t interval(const Drain *drain)
-{
-	return __atomic_load_n(&drain->interval_ns, __ATOMIC_RELAXED);
-}
-
 static uint64_t settled_time(const Drain *drain)
 {
 	uint64_t settled = UINT64_MAX;
@@ -152,8 +147,7 @@ static SideBandFlow take_round(Shard *shard, bool tick, bool whatever_the_bound)
 		shard->settled = MAX(shard->settled, began - (whatever_the_bound ? 0 : WRITING_NS));
 	round->settled = settled_time(drain);
 
-	bool news = tick || interval(drain) < TICK_NS || whatever_the_bound || round->samples->len > 0 ||
-		    flow != SIDE_BAND_QUIET;
+	bool news = tick || drain->frequent || whatever_the_bound || round->samples->len > 0 || flow != SIDE_BAND_QUIET;
 	if (news) {
 		__atomic_add_fetch(&drain->queued_bytes, round->bytes, __ATOMIC_RELAXED);
 		g_queue_push_tail(&drain->rounds, round);
@@ -228,7 +222,7 @@ static void *run_shard(void *data)
 	for (;;) {
 		bool by_clock = flow == SIDE_BAND_BUSY;
 		uint64_t pause = by_clock ? side_band_delay(shard->drain, &spent_until) : UINT64_MAX;
-		pause = MIN(pause, interval(shard->drain));
+		pause = MIN(pause, shard->drain->frequent ? TICK_NS / 10 : TICK_NS);
 		Waking waking =
 			sleep_until(shard, MIN(clock_ns(CLOCK_MONOTONIC) + pause, next_tick), first && !by_clock);
 
@@ -252,7 +246,6 @@ Drain *drain_new(const DrainOptions *options, GError **error)
 	Drain *drain = g_new0(Drain, 1);
 
 	drain->options = *options;
-	drain->interval_ns = TICK_NS;
 	drain->side_band_epoll_fd = -1;
 	drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	drain->quit_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -305,8 +298,9 @@ static void make_shards(Drain *drain, const GPtrArray *samples)
 	}
 }
 
-bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, GError **error)
+bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, bool frequent, GError **error)
 {
+	drain->frequent = frequent;
 	drain->side_band = g_ptr_array_new();
 	g_ptr_array_extend(drain->side_band, (GPtrArray *)side_band, NULL, NULL);
 	make_shards(drain, samples);
@@ -325,9 +319,10 @@ bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samp
 	return true;
 }
 
-void drain_set_interval(Drain *drain, uint64_t interval_ns)
+void drain_look(Drain *drain)
 {
-	__atomic_store_n(&drain->interval_ns, MIN(interval_ns, TICK_NS), __ATOMIC_RELAXED);
+	for (unsigned i = 0; drain->shards && i < drain->options.threads; i++)
+		take_round(&drain->shards[i], false, false);
 }
 
 void drain_now(Drain *drain)

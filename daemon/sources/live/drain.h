@@ -39,11 +39,12 @@ Drain *drain_new(const DrainOptions *options, GError **error);
 /* Accepts NULL. Stops the threads and drops the queue. */
 void drain_free(Drain *drain);
 
-/* Starts emptying those Channels, which must stay open until it has stopped and its queue is empty. */
-bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, GError **error);
+/* Starts emptying those Channels, which must stay open until it has stopped and its queue is empty. There is a round
+ * at least every second or, with `frequent`, ten times as often: those who sort records by time need that. */
+bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, bool frequent, GError **error);
 
-/* From the next round on, there is one at least this often, and every second in any case. */
-void drain_set_interval(Drain *drain, uint64_t interval_ns);
+/* Takes a round in the caller's thread, as a draining thread would. */
+void drain_look(Drain *drain);
 
 /* Queues all that the rings hold now, whatever the bound. */
 void drain_now(Drain *drain);

@@ -1,7 +1,6 @@
 #include "daemon/sources/live/pace.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #include "libutil/clock.h"
 
@@ -9,13 +8,7 @@ enum {
 	FEWEST_FAST_SAMPLES = 4, /* one late timer makes one short interval */
 	HIGHEST_HZ = 1000,
 	HEADROOM = 4,
-	LOOKS_A_RUN = 16,
 };
-
-#define WATCHFUL_NS (20 * NS_PER_SECOND)
-#define FIRST_WATCHFUL_NS (3 * NS_PER_SECOND)
-#define FIRST_INTERVAL_NS (50 * NS_PER_MS)
-#define LEAST_INTERVAL_NS (10 * NS_PER_MS)
 
 /* Up to two digits, and then off the round number, which would beat against loops and timers. */
 static uint64_t tidy_threshold(uint64_t threshold)
@@ -47,26 +40,4 @@ uint64_t pace_sound_threshold(const Pace *pace, uint64_t threshold, uint64_t max
 	double rate = (double)count * (double)NS_PER_SECOND / (double)summed_ns;
 	double sound = (double)threshold * rate * HEADROOM / (double)max_rate;
 	return tidy_threshold((uint64_t)MIN(sound, (double)(INT64_MAX / 2)));
-}
-
-Dozing dozing_start(uint64_t now)
-{
-	return (Dozing){ .watchful_until = now + FIRST_WATCHFUL_NS };
-}
-
-void dozing_saw(Dozing *dozing, uint64_t time, uint64_t run_ns)
-{
-	bool afresh = dozing->shortest_run_ns == 0 || time > dozing->watchful_until;
-
-	dozing->shortest_run_ns = afresh ? run_ns : MIN(dozing->shortest_run_ns, run_ns);
-	dozing->watchful_until = MAX(dozing->watchful_until, time + WATCHFUL_NS);
-}
-
-uint64_t dozing_interval(const Dozing *dozing, uint64_t now)
-{
-	if (now > dozing->watchful_until)
-		return UINT64_MAX;
-	if (dozing->shortest_run_ns == 0)
-		return FIRST_INTERVAL_NS;
-	return MAX(dozing->shortest_run_ns / LOOKS_A_RUN, LEAST_INTERVAL_NS);
 }

@@ -29,18 +29,3 @@ static inline void pace_add(Pace *pace, uint64_t time)
 
 /* A threshold that would bring the fast stretches well under max_rate samples a second, or zero if there were none. */
 uint64_t pace_sound_threshold(const Pace *pace, uint64_t threshold, uint64_t max_rate);
-
-/* How often to look for counters that were throttled on idle CPUs, so as to revive them: often enough to miss only a
- * few percent of their time, but only while it keeps happening. */
-typedef struct {
-	uint64_t watchful_until;
-	uint64_t shortest_run_ns; /* from a counter's resuming to its being throttled; zero before the first */
-} Dozing;
-
-/* It begins watchful, for the sake of short recordings. */
-Dozing dozing_start(uint64_t now);
-
-void dozing_saw(Dozing *dozing, uint64_t time, uint64_t run_ns);
-
-/* UINT64_MAX when there is no need. */
-uint64_t dozing_interval(const Dozing *dozing, uint64_t now);

@@ -1,5 +1,6 @@
 #include "daemon/sources/live/sampler.h"
 
+#include "daemon/sources/live/doze.h"
 #include "daemon/sources/live/pace.h"
 #include "events/machine.h"
 #include "libutil/clock.h"
@@ -23,7 +24,7 @@ typedef struct counter {
 	uint64_t throttles;    /* these two are in doubt until its pace shows that it was too fast */
 	uint64_t throttled_ns;
 	bool excused; /* a member of its group was too fast, which explains them */
-	uint64_t resumed_at;
+	Doze doze;
 	bool revived;      /* since it was last throttled */
 	uint64_t dozed_ns; /* throttled without having been too fast, in all */
 
@@ -45,6 +46,7 @@ struct sampler {
 	bool per_task;
 	GPtrArray *counters;
 
+	uint64_t tick_ns;
 	uint64_t max_rate;
 	bool max_rate_doubted; /* the kernel lowers it by itself, and a throttle may be the first sign */
 	uint64_t threshold;
@@ -83,6 +85,7 @@ Sampler *sampler_new(const Event *event, const SamplerOptions *options, Pipeline
 	sampler->pipeline = pipeline;
 	sampler->index = pipeline_add_event(pipeline, &described);
 	sampler->counters = g_ptr_array_new_with_free_func(g_free);
+	sampler->tick_ns = clock_tick_ns();
 	sampler->max_rate = read_max_rate();
 	sampler->threshold = event->threshold;
 	sampler->past = g_array_new(false, false, sizeof(PastThreshold));
@@ -117,6 +120,7 @@ static void on_sample(Counter *counter, Record *record)
 		record->sample.period = threshold_at(sampler, record->time);
 	if (record->time >= sampler->raised_at)
 		pace_add(&counter->pace, record->time);
+	doze_add(&counter->doze, record->time, record->pid != 0);
 	sampler->tally.samples++;
 	pipeline_sample(sampler->pipeline, sampler->index, record);
 }
@@ -139,7 +143,7 @@ static void on_record(void *data, size_t index G_GNUC_UNUSED, Record *record)
 
 		*(earlier ? &counter->increment.throttled_ns : &counter->throttled_ns) += length;
 		counter->throttled_at = 0;
-		counter->resumed_at = record->time;
+		doze_resume(&counter->doze, record->time);
 	}
 }
 
@@ -207,7 +211,6 @@ Channel *sampler_open(Sampler *sampler, const ChannelSite *site, const Sampler *
 	size_t wake_bytes = wake_samples * (PLAIN_SAMPLE_BYTES + wish.attr.sample_stack_user);
 
 	counter->sampler = sampler;
-	counter->resumed_at = clock_ns(CLOCK_MONOTONIC);
 	counter->cpu = site->cpu;
 	counter->leader = leader ? counter_on(leader, site->cpu) : NULL;
 	counter->channel = channel_open(&stream, site, leader ? counter->leader->channel : NULL, wake_bytes, error);
@@ -281,19 +284,16 @@ static uint64_t setting_in_force(const Sampler *sampler)
 	return event->is_time ? NS_PER_SECOND / event->frequency : event->frequency;
 }
 
-/* Only a timer tick ends throttling, and an idle CPU may have none for seconds while its interrupts do real work.
- * Setting the period ends it too. */
-static void revive(Sampler *sampler, Counter *counter, Dozing *dozing)
+/* Setting the period ends throttling, for which an idle CPU would wait until its next tick. */
+static void revive(Sampler *sampler, Counter *counter)
 {
-	if (sampler->per_task || counter->throttles == 0)
+	if (sampler->per_task || counter->throttles == 0 || counter->throttled_at == 0 || counter->revived)
 		return;
-	if (counter->throttled_at > counter->resumed_at && !counter->revived) {
-		counter->revived = channel_set_period(counter->channel, setting_in_force(sampler));
-		dozing_saw(dozing, counter->throttled_at, counter->throttled_at - counter->resumed_at);
-	}
+	counter->revived = channel_set_period(counter->channel, setting_in_force(sampler));
+	doze_resume(&counter->doze, clock_ns(CLOCK_MONOTONIC));
 }
 
-void sampler_end_round(Sampler *sampler, Dozing *dozing)
+void sampler_end_round(Sampler *sampler)
 {
 	Counter *fastest = NULL;
 	uint64_t needed = 0;
@@ -306,7 +306,7 @@ void sampler_end_round(Sampler *sampler, Dozing *dozing)
 		uint64_t sound = judge_throttles(sampler, sampler->counters->pdata[i]);
 
 		if (sound == 0)
-			revive(sampler, sampler->counters->pdata[i], dozing);
+			revive(sampler, sampler->counters->pdata[i]);
 		if (sound > needed) {
 			needed = sound;
 			fastest = sampler->counters->pdata[i];
@@ -317,6 +317,19 @@ void sampler_end_round(Sampler *sampler, Dozing *dozing)
 		return;
 	if (!sampler->options.may_raise || !raise_threshold(sampler, needed))
 		fastest->increment.sound_threshold = MAX(fastest->increment.sound_threshold, needed);
+}
+
+uint64_t sampler_next_look(Sampler *sampler, uint64_t now)
+{
+	uint64_t next = UINT64_MAX;
+
+	for (unsigned i = 0; !sampler->per_task && i < sampler->counters->len; i++) {
+		Counter *counter = sampler->counters->pdata[i];
+		uint64_t look = doze_next_look(&counter->doze, now, sampler->max_rate, sampler->tick_ns);
+
+		next = MIN(next, look);
+	}
+	return next;
 }
 
 static void read_increment(Counter *counter)
@@ -330,6 +343,9 @@ static void read_increment(Counter *counter)
 	before->count += counter->increment.count;
 	before->enabled_ns += counter->increment.enabled_ns;
 	before->running_ns += counter->increment.running_ns;
+	/* A clock stands still while it is throttled. The time that passed meanwhile must show as unsampled. */
+	if (counter->sampler->event->is_time && !counter->sampler->per_task)
+		counter->increment.count = counter->increment.running_ns;
 }
 
 /* A task's counter for one CPU is "enabled" while the task runs on any, which would look like multiplexing. Share

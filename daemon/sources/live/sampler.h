@@ -5,7 +5,6 @@
 
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/sources/live/channel.h"
-#include "daemon/sources/live/pace.h"
 #include "events/event.h"
 
 typedef struct sampler Sampler;
@@ -38,7 +37,10 @@ void sampler_forget(Sampler *sampler, int cpu);
 
 /* Answers any throttling that the records showed. Call it after each round: on members of a group before their leader.
  */
-void sampler_end_round(Sampler *sampler, Dozing *dozing);
+void sampler_end_round(Sampler *sampler);
+
+/* When a round is next needed to find a counter that was throttled on an idle CPU, or UINT64_MAX. */
+uint64_t sampler_next_look(Sampler *sampler, uint64_t now);
 
 /* Reads the counters, and gives the pipeline the totals since the last time. */
 void sampler_account(Sampler *sampler);

@@ -1,6 +1,7 @@
 #include "daemon/sources/live/source.h"
 
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "daemon/sources/live/bank.h"
@@ -12,6 +13,7 @@
 
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
+#define FIRST_LOOK_NS (100 * NS_PER_MS)
 
 enum {
 	CPUS_A_DRAIN_THREAD = 32,
@@ -29,7 +31,8 @@ struct live_source {
 	int epoll_fd;
 	GQueue rounds; /* taken from the drain and not yet fed */
 	bool draining;
-	Dozing dozing;
+	int look_fd;      /* a timer, for counters that may be throttled on idle CPUs */
+	uint64_t look_at; /* when it expires, or UINT64_MAX */
 	bool told_of_dozing;
 };
 
@@ -76,7 +79,10 @@ static bool add_drain(LiveSource *source, GError **error)
 	if (!source->drain)
 		return false;
 	source->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (source->epoll_fd < 0 || epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, drain_fd(source->drain), &readable) < 0)
+	source->look_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (source->epoll_fd < 0 || source->look_fd < 0 ||
+	    epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, drain_fd(source->drain), &readable) < 0 ||
+	    epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, source->look_fd, &readable) < 0)
 		return fail_errno(error, "cannot start draining samples (see `ulimit -n`)");
 	if (options->target.kind == TARGET_SYSTEM)
 		source->uevent_fd = uevent_open();
@@ -85,13 +91,13 @@ static bool add_drain(LiveSource *source, GError **error)
 	return true;
 }
 
-/* Those who add streams sort their records by time, for which they need frequent rounds. */
-static void set_interval(LiveSource *source)
+static void set_look(LiveSource *source, uint64_t time)
 {
-	uint64_t for_streams = bank_has_streams(source->bank) ? 100 * NS_PER_MS : UINT64_MAX;
+	uint64_t ns = time == UINT64_MAX ? 0 : time;
+	struct itimerspec once = { .it_value = { (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) } };
 
-	drain_set_interval(source->drain,
-			   MIN(for_streams, dozing_interval(&source->dozing, clock_ns(CLOCK_MONOTONIC))));
+	source->look_at = time;
+	timerfd_settime(source->look_fd, TFD_TIMER_ABSTIME, &once, NULL);
 }
 
 static bool start_draining(LiveSource *source, GError **error)
@@ -100,8 +106,7 @@ static bool start_draining(LiveSource *source, GError **error)
 	g_autoptr(GPtrArray) samples = bank_channels(source->bank, BANK_EVENTS | BANK_STREAMS);
 
 	source->draining = true;
-	set_interval(source);
-	return drain_start(source->drain, side_band, samples, error);
+	return drain_start(source->drain, side_band, samples, bank_has_streams(source->bank), error);
 }
 
 /* Returns whether it was draining. Counters go on sampling into their rings. */
@@ -141,7 +146,8 @@ LiveSource *live_source_new(const LiveOptions *options, Pipeline *pipeline, GErr
 
 	source->options = *options;
 	source->pipeline = pipeline;
-	source->uevent_fd = source->epoll_fd = -1;
+	source->uevent_fd = source->epoll_fd = source->look_fd = -1;
+	source->look_at = UINT64_MAX;
 	source->side_band = side_band_new(pipeline, ((const Event *)options->events->pdata[0])->name);
 	source->samplers = g_ptr_array_new_with_free_func((GDestroyNotify)sampler_free);
 	add_samplers(source);
@@ -163,6 +169,7 @@ void live_source_free(LiveSource *source)
 	g_ptr_array_unref(source->samplers);
 	side_band_free(source->side_band);
 	fd_clear(&source->uevent_fd);
+	fd_clear(&source->look_fd);
 	fd_clear(&source->epoll_fd);
 	g_free(source);
 }
@@ -204,11 +211,11 @@ void live_source_remove_stream(LiveSource *source, LiveStream *stream)
 
 bool live_source_start(LiveSource *source, GError **error)
 {
-	if (source->options.target.kind == TARGET_SYSTEM)
-		source->dozing = dozing_start(clock_ns(CLOCK_MONOTONIC));
 	if (!start_draining(source, error))
 		return false;
 	enable_counters(source);
+	if (source->options.target.kind == TARGET_SYSTEM)
+		set_look(source, clock_ns(CLOCK_MONOTONIC) + FIRST_LOOK_NS);
 	return true;
 }
 
@@ -225,7 +232,7 @@ static void feed_round(LiveSource *source, const Round *round)
 		channel_deliver(chunk->channel, chunk->bytes, chunk->size);
 	}
 	for (unsigned i = source->samplers->len; i-- > 0;)
-		sampler_end_round(source->samplers->pdata[i], &source->dozing);
+		sampler_end_round(source->samplers->pdata[i]);
 	pipeline_settle(source->pipeline, round->settled);
 }
 
@@ -305,12 +312,34 @@ static bool heard_of_cpus(const LiveSource *source)
 	return heard;
 }
 
+static void plan_look(LiveSource *source, bool looked)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	uint64_t next = UINT64_MAX;
+
+	for (unsigned i = 0; i < source->samplers->len; i++) {
+		uint64_t look = sampler_next_look(source->samplers->pdata[i], now);
+
+		next = MIN(next, look);
+	}
+	/* There is a round every second in any case. */
+	if (next > now + NS_PER_SECOND)
+		next = UINT64_MAX;
+	if (looked || next < source->look_at)
+		set_look(source, next);
+}
+
 bool live_source_feed(LiveSource *source)
 {
+	bool looking = clock_ns(CLOCK_MONOTONIC) >= source->look_at;
+
+	if (looking)
+		drain_look(source->drain);
+
 	bool tick = feed_rounds(source);
 	bool heard = heard_of_cpus(source);
 
-	set_interval(source);
+	plan_look(source, looking);
 	if (tick)
 		account(source);
 	/* It takes two readings to see that time stands still. */
@@ -330,7 +359,6 @@ void live_source_catch_up(LiveSource *source)
 
 void live_source_stop(LiveSource *source)
 {
-
 	bank_enable(source->bank, BANK_EVENTS | BANK_STREAMS, false);
 	stop_draining(source);
 	feed_rounds(source);
