@@ -87,15 +87,28 @@ void files_discard(int parent, const char *name)
 	errno = cause;
 }
 
-int files_publish(int parent, const char *name, const void *data, size_t size)
+static int publish(int parent, const char *name, const void *data, size_t size, bool sync)
 {
 	g_autofree char *draft = g_strconcat(name, FILES_DRAFT_SUFFIX, NULL);
 	auto_fd int fd = files_create(parent, draft);
 
-	if (fd >= 0 && fd_write_all(fd, data, size) && renameat(parent, draft, parent, name) == 0)
+	if (fd >= 0 && fd_write_all(fd, data, size) && (!sync || fdatasync(fd) == 0) &&
+	    renameat(parent, draft, parent, name) == 0)
 		return fd_steal(&fd);
 	files_discard(parent, draft);
 	return -1;
+}
+
+int files_publish(int parent, const char *name, const void *data, size_t size)
+{
+	return publish(parent, name, data, size, false);
+}
+
+bool files_replace_synced(int parent, const char *name, const void *data, size_t size)
+{
+	auto_fd int fd = publish(parent, name, data, size, true);
+
+	return fd >= 0;
 }
 
 bool files_replace(int parent, const char *name, const void *data, size_t size)

@@ -21,6 +21,9 @@ GBytes *files_read_fd(int fd);
 bool files_replace(int parent, const char *name, const void *data, size_t size);
 int files_publish(int parent, const char *name, const void *data, size_t size);
 
+/* As the first, but the bytes are durable before they have the name. */
+bool files_replace_synced(int parent, const char *name, const void *data, size_t size);
+
 bool files_exist(int parent, const char *name);
 bool files_is_folder(int parent, const char *name);
 

@@ -53,6 +53,9 @@ int session_writer_folder_fd(const SessionWriter *writer);
 void session_writer_pin_thread(SessionWriter *writer, uint32_t id, uint64_t pin);
 void session_writer_set_pin_floor(SessionWriter *writer, uint64_t floor);
 
+/* Records how much the timeline's file of that number holds, so that readers can tell if it was cut. */
+void session_writer_set_segment_size(SessionWriter *writer, uint32_t number, uint32_t size);
+
 /* One append to the journal, after which killing the process loses nothing. It does not wait for the disk: the
  * kernel writes back, and a thread folds a journal that has grown. After a failure the data stays in memory, up to a
  * bound beyond which it is counted as lost, and the next flush tries again. */

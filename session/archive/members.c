@@ -6,6 +6,7 @@
 #include "libutil/fd.h"
 #include "session/files.h"
 #include "session/format/layout.h"
+#include "session/format/lengths.h"
 #include "session/read/state.h"
 
 #define PIECE_SIZE (128U << 10)
@@ -34,12 +35,27 @@ static bool visit_own_file(const Walk *walk, const char *name, GError **error)
 	return (fd < 0 && errno == ENOENT) || visit_open_file(walk, name, source, fd, error);
 }
 
+static bool visit_bytes(const Walk *walk, const char *name, const void *bytes, size_t size, GError **error)
+{
+	g_autofree char *source = g_build_filename(walk->session->path, name, NULL);
+
+	return walk->visit(&(Member){ name, source, time(NULL), size, -1, bytes }, walk->data, error);
+}
+
+/* What showed that a journal was cut may not be in the archive, so it becomes a note. */
+static void append_damage_note(GByteArray *journal)
+{
+	g_autoptr(Tables) tables = tables_new();
+
+	tables_note_damage(tables, FILE_JOURNAL);
+	tables_write(tables, PACK_NONE, journal);
+}
+
 /* From memory, since the files go on growing; and as one, since only a writer would fold a sealed one. */
 static bool visit_journals(const Walk *walk, GError **error)
 {
 	const Snapshot *snapshot = walk->session->snapshot;
 	g_autoptr(GByteArray) all = g_byte_array_new();
-	g_autofree char *source = g_build_filename(walk->session->path, FILE_JOURNAL, NULL);
 
 	for (guint i = 0; i < snapshot->journals->len; i++) {
 		size_t size = 0;
@@ -47,8 +63,14 @@ static bool visit_journals(const Walk *walk, GError **error)
 		bool in_progress = snapshot->live && snapshot->journal_torn && i + 1 == snapshot->journals->len;
 		g_byte_array_append(all, bytes, (guint)(in_progress ? snapshot->journal_size : size));
 	}
-	return !snapshot->journals->len ||
-	       walk->visit(&(Member){ FILE_JOURNAL, source, time(NULL), all->len, -1, all->data }, walk->data, error);
+	if (snapshot_lacks_journal_part(snapshot))
+		append_damage_note(all);
+	if (!all->len)
+		return true;
+
+	g_autoptr(GBytes) synced = synced_write(&(SyncedLengths){ snapshot->folded.generation + 1, { all->len } });
+	return visit_bytes(walk, FILE_JOURNAL, all->data, all->len, error) &&
+	       visit_bytes(walk, FILE_SYNCED, g_bytes_get_data(synced, NULL), g_bytes_get_size(synced), error);
 }
 
 static bool visit_samples(const Walk *walk, GError **error)
@@ -131,7 +153,8 @@ bool member_read(const Member *member, MemberSink sink, void *data, GError **err
 
 static bool add_source(const Member *member, void *builder, G_GNUC_UNUSED GError **error)
 {
-	g_strv_builder_add(builder, member->source);
+	if (strcmp(member->name, FILE_SYNCED) != 0) /* which is made for the archive */
+		g_strv_builder_add(builder, member->source);
 	return true;
 }
 

@@ -127,7 +127,7 @@ static void remember_damage(Snapshot *snapshot)
 {
 	for (GTreeNode *node = g_tree_node_first(snapshot->damage); node; node = g_tree_node_next(node)) {
 		const char *file = g_tree_node_key(node);
-		if (strcmp(file, FILE_INDEX) != 0 && strcmp(file, FILE_MANIFEST) != 0)
+		if (strcmp(file, FILE_INDEX) != 0 && strcmp(file, FILE_MANIFEST) != 0 && strcmp(file, FILE_SYNCED) != 0)
 			tables_note_damage(snapshot->tables,
 					   g_str_has_prefix(file, PREFIX_SEALED) ? FILE_JOURNAL : file);
 	}

@@ -21,6 +21,9 @@ enum {
 	BLOCK_ARCS,
 	BLOCK_INDEX,
 	BLOCK_ORIGIN,
+	BLOCK_FLUSH,
+	BLOCK_SYNCED,
+	BLOCK_SEGMENTS,
 	BLOCK_FIRST_TIMELINE = 64, /* this and the next 63 are the timeline's */
 };
 

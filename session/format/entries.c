@@ -352,6 +352,23 @@ SessionTimes entry_get_times(Cursor *entry)
 	return times;
 }
 
+void entry_put_segment(EntryWriter *writer, StoredSegment segment)
+{
+	column_put(&writer->entry, segment.number);
+	column_put(&writer->entry, segment.size);
+	end_entry(writer, BLOCK_SEGMENTS);
+}
+
+StoredSegment entry_get_segment(Cursor *entry)
+{
+	uint64_t number = get_number(entry);
+	uint64_t size = get_number(entry);
+
+	if (MAX(number, size) > UINT32_MAX)
+		cursor_fail(entry);
+	return (StoredSegment){ (uint32_t)number, (uint32_t)size };
+}
+
 void entry_put_note(EntryWriter *writer, const char *topic, const char *text)
 {
 	put_text(&writer->entry, topic);

@@ -43,6 +43,12 @@ typedef struct {
 	uint64_t pin;
 } StoredThread;
 
+/* How much was written to one file of the timeline. */
+typedef struct {
+	uint32_t number;
+	uint32_t size;
+} StoredSegment;
+
 StoredImage *stored_image_new(uint32_t id, const SessionImage *image);
 void stored_image_free(void *stored);
 bool stored_image_equal(const StoredImage *a, const StoredImage *b);
@@ -66,6 +72,7 @@ void entry_put_image(EntryWriter *writer, const StoredImage *stored);
 void entry_put_thread(EntryWriter *writer, const StoredThread *stored);
 void entry_put_totals(EntryWriter *writer, const CounterTotals *counter);
 void entry_put_times(EntryWriter *writer, const SessionTimes *times);
+void entry_put_segment(EntryWriter *writer, StoredSegment segment);
 void entry_put_note(EntryWriter *writer, const char *topic, const char *text);
 
 /* Takes the next entry off a block's one column. False at the end, or with `list` failed. */
@@ -77,4 +84,5 @@ StoredThread *entry_get_thread(Cursor *entry);
 SessionState entry_get_state(Cursor *entry);
 CounterTotals entry_get_totals(Cursor *entry);
 SessionTimes entry_get_times(Cursor *entry);
+StoredSegment entry_get_segment(Cursor *entry);
 void entry_get_note(Cursor *entry, const char **topic, const char **text);

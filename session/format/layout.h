@@ -18,6 +18,7 @@
 #define FILE_STACKS "stacks"
 #define FILE_ARCS "arcs"
 #define FILE_JOURNAL "journal"
+#define FILE_SYNCED "synced"
 #define FILE_ORIGIN "origin"
 #define FILE_DISK_FULL "disk-full" /* these two are empty, so that they can be made when nothing can be written */
 #define FILE_WRITE_FAILED "write-failed"

@@ -28,6 +28,7 @@ Tables *tables_new(void)
 	tables->threads = g_hash_table_new_full(NULL, NULL, NULL, stored_thread_free);
 	tables->totals = g_tree_new_full(compare_counters, NULL, NULL, g_free);
 	tables->notes = g_tree_new_full(compare_topics, NULL, g_free, g_free);
+	tables->segments = g_tree_new_full(compare_ids, NULL, NULL, NULL);
 	return tables;
 }
 
@@ -40,6 +41,7 @@ void tables_free(Tables *tables)
 	g_hash_table_unref(tables->threads);
 	g_tree_unref(tables->totals);
 	g_tree_unref(tables->notes);
+	g_tree_unref(tables->segments);
 	g_free(tables);
 }
 
@@ -114,6 +116,11 @@ void tables_add_times(Tables *tables, const SessionTimes *times)
 	all->start_ns = all->end_ns ? MIN(all->start_ns, times->start_ns) : times->start_ns;
 	all->end_ns = MAX(all->end_ns, times->end_ns);
 	all->sampled_ns += times->sampled_ns;
+}
+
+void tables_set_segment(Tables *tables, StoredSegment segment)
+{
+	g_tree_insert(tables->segments, GUINT_TO_POINTER(segment.number), GUINT_TO_POINTER(segment.size));
 }
 
 void tables_set_note(Tables *tables, const char *topic, const char *text)
@@ -199,6 +206,14 @@ static void read_times(Tables *tables, Cursor *entry)
 		tables_add_times(tables, &times);
 }
 
+static void read_segment(Tables *tables, Cursor *entry)
+{
+	StoredSegment segment = entry_get_segment(entry);
+
+	if (!entry->failed)
+		tables_set_segment(tables, segment);
+}
+
 static void read_note(Tables *tables, Cursor *entry)
 {
 	const char *topic, *text;
@@ -222,16 +237,24 @@ static bool read_description(Tables *tables, Cursor payload)
 {
 	g_autoptr(json_object) json = description_parse(payload.at, cursor_left(&payload));
 
-	if (json)
-		tables_set_description(tables, description_new(json));
-	return json != NULL;
+	if (!json)
+		return false;
+
+	/* Events are only ever added. The manifest is written first, so after a kill it may be ahead of the journal. */
+	Description *description = description_new(json);
+	if (tables->description && tables->description->events->len > description->events->len)
+		description_free(description);
+	else
+		tables_set_description(tables, description);
+	return true;
 }
 
 bool tables_read(Tables *tables, const Block *block)
 {
 	static void (*const readers[])(Tables *, Cursor *) = {
-		[BLOCK_STATE] = read_state,   [BLOCK_IMAGES] = read_image, [BLOCK_THREADS] = read_thread,
-		[BLOCK_TOTALS] = read_totals, [BLOCK_TIMES] = read_times,  [BLOCK_NOTES] = read_note,
+		[BLOCK_STATE] = read_state,      [BLOCK_IMAGES] = read_image, [BLOCK_THREADS] = read_thread,
+		[BLOCK_TOTALS] = read_totals,    [BLOCK_TIMES] = read_times,  [BLOCK_NOTES] = read_note,
+		[BLOCK_SEGMENTS] = read_segment,
 	};
 
 	if (block->kind == BLOCK_DESCRIPTION)
@@ -260,6 +283,12 @@ void tables_write(const Tables *tables, ColumnPacking packing, GByteArray *out)
 		entry_put_times(&writer, &tables->times);
 	for (GTreeNode *node = g_tree_node_first(tables->notes); node; node = g_tree_node_next(node))
 		entry_put_note(&writer, g_tree_node_key(node), g_tree_node_value(node));
+	for (GTreeNode *node = g_tree_node_first(tables->segments); node; node = g_tree_node_next(node)) {
+		StoredSegment segment = { GPOINTER_TO_UINT(g_tree_node_key(node)),
+					  GPOINTER_TO_UINT(g_tree_node_value(node)) };
+		if (segment.number >= tables->state.pin_floor)
+			entry_put_segment(&writer, segment);
+	}
 
 	g_autoptr(GPtrArray) threads = tables_sorted_threads(tables);
 	for (guint i = 0; i < threads->len; i++)

@@ -13,6 +13,7 @@ typedef struct {
 	GHashTable *threads;      /* by id, of StoredThread */
 	GTree *totals;            /* of CounterTotals, each its own key */
 	GTree *notes;             /* topic to text, or to NULL if it was withdrawn */
+	GTree *segments;          /* the number of a timeline's file to its size */
 	SessionTimes times;
 } Tables;
 
@@ -30,6 +31,7 @@ void tables_set_thread(Tables *tables, StoredThread *thread);
 
 void tables_add_totals(Tables *tables, const CounterTotals *increment);
 void tables_add_times(Tables *tables, const SessionTimes *times);
+void tables_set_segment(Tables *tables, StoredSegment segment);
 void tables_set_note(Tables *tables, const char *topic, const char *text);
 
 /* Sets the note that `file` was damaged, for when the file itself is about to be replaced. */

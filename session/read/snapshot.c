@@ -9,6 +9,7 @@
 #include "session/files.h"
 #include "session/format/arcs.h"
 #include "session/format/layout.h"
+#include "session/format/lengths.h"
 #include "session/format/manifest.h"
 #include "session/format/samples.h"
 #include "session/locks.h"
@@ -62,6 +63,12 @@ void snapshot_note_damage(Snapshot *snapshot, const char *file, int cause)
 {
 	if (!g_tree_lookup_node(snapshot->damage, file))
 		g_tree_insert(snapshot->damage, g_strdup(file), GINT_TO_POINTER(cause));
+}
+
+bool snapshot_lacks_journal_part(const Snapshot *snapshot)
+{
+	return g_tree_lookup_node(snapshot->damage, FILE_JOURNAL) ||
+	       g_tree_lookup_node(snapshot->damage, snapshot->sealed_name);
 }
 
 int snapshot_passing_failure(const Snapshot *snapshot)
@@ -145,25 +152,73 @@ static bool take_journal_block(Snapshot *snapshot, const Block *block, const cha
 	}
 }
 
+/* How far a journal goes. */
+typedef struct {
+	size_t sound_size;    /* to the end of its last sound block */
+	size_t flush_start;   /* of its last flush */
+	uint64_t flush_end;   /* where that says that it ends */
+	uint64_t sealed_size; /* what it says of the journal before it */
+	bool torn;
+} Extent;
+
+/* False if the header is malformed, or the flush before it is not all there. */
+static bool begin_flush(Extent *extent, const Block *block, size_t block_end)
+{
+	size_t start = block_end - cursor_left(&block->payload) - BLOCK_HEADER_SIZE;
+	bool follows = start >= extent->flush_end;
+	FlushHeader header;
+
+	if (!flush_header_read(block->payload, &header) || header.size > UINT32_MAX)
+		return false;
+	extent->flush_start = start;
+	extent->flush_end = block_end + header.size;
+	if (start == 0)
+		extent->sealed_size = header.sealed_size;
+	return follows;
+}
+
 /* fd is -1, with `cause`, if it could not be opened. */
-static BlockReader read_journal(Snapshot *snapshot, const char *file, int fd, int cause, bool growing)
+static Extent read_journal(Snapshot *snapshot, const char *file, int fd, int cause, bool growing)
 {
 	GBytes *bytes = fd < 0 ? NULL : files_read_fd(fd);
 	BlockReader reader = block_reader_of(bytes);
+	Extent extent = { 0 };
 	bool sound = true;
 
 	if (!bytes) {
 		if (fd >= 0 || cause != ENOENT)
 			snapshot_note_damage(snapshot, file, fd < 0 ? cause : errno);
-		return reader;
+		return extent;
 	}
 	g_ptr_array_add(snapshot->journals, bytes);
 	for (Block block; block_next(&reader, &block);)
-		sound &= take_journal_block(snapshot, &block, file);
-	if (!sound || reader.damaged || !reader.sound_size || (reader.torn && !growing))
+		sound &= block.kind == BLOCK_FLUSH ? begin_flush(&extent, &block, reader.sound_size)
+						   : take_journal_block(snapshot, &block, file);
+
+	bool unfinished = reader.sound_size < extent.flush_end;
+	extent.sound_size = unfinished && growing ? extent.flush_start : reader.sound_size;
+	extent.torn = unfinished || reader.torn;
+	if (!sound || reader.damaged || !reader.sound_size || (extent.torn && !growing))
 		snapshot_note_damage(snapshot, file, 0);
 	snapshot->empty = false;
-	return reader;
+	return extent;
+}
+
+static SyncedLengths read_synced(Snapshot *snapshot)
+{
+	g_autoptr(GBytes) bytes = files_read(snapshot->folder, FILE_SYNCED);
+	int cause = bytes ? 0 : errno;
+	SyncedLengths lengths = { 0 };
+
+	if (cause != ENOENT && !synced_read(bytes, &lengths))
+		snapshot_note_damage(snapshot, FILE_SYNCED, cause);
+	return lengths;
+}
+
+static void require_size(Snapshot *snapshot, const char *file, bool exists, size_t size, uint64_t least)
+{
+	if (size < least)
+		snapshot_note_damage(snapshot, file, exists ? 0 : ENOENT);
 }
 
 static bool same_file(int a, int b)
@@ -173,20 +228,30 @@ static bool same_file(int a, int b)
 	return a >= 0 && b >= 0 && fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_ino == second.st_ino;
 }
 
-/* The writer may seal the journal at any moment: opening that one first, we get it under one name or both. */
+/* The writer may seal the journal at any moment: opening that one first, we get it under one name or both. Journals
+ * only grow, so their synced lengths are read before either. */
 static void read_journals(Snapshot *snapshot, bool sealed_only)
 {
+	const SyncedLengths synced = read_synced(snapshot);
+	uint64_t next = snapshot->folded.generation + 1;
 	auto_fd int open = sealed_only ? -1 : files_open(snapshot->folder, FILE_JOURNAL);
 	int open_cause = sealed_only ? ENOENT : errno;
 	auto_fd int sealed = files_open(snapshot->folder, snapshot->sealed_name);
 
 	snapshot->has_sealed = sealed >= 0;
-	read_journal(snapshot, snapshot->sealed_name, sealed, errno, false);
-	if (!same_file(open, sealed)) {
-		BlockReader reader = read_journal(snapshot, FILE_JOURNAL, open, open_cause, snapshot->live);
-		snapshot->journal_size = reader.sound_size;
-		snapshot->journal_torn = reader.torn;
-	}
+	snapshot->sealed_size = read_journal(snapshot, snapshot->sealed_name, sealed, errno, false).sound_size;
+	if (snapshot->has_sealed || synced_size(&synced, next + 1))
+		require_size(snapshot, snapshot->sealed_name, sealed >= 0, snapshot->sealed_size,
+			     synced_size(&synced, next++));
+	if (sealed_only || same_file(open, sealed))
+		return;
+
+	Extent extent = read_journal(snapshot, FILE_JOURNAL, open, open_cause, snapshot->live);
+	snapshot->journal_size = extent.sound_size;
+	snapshot->journal_torn = extent.torn;
+	require_size(snapshot, FILE_JOURNAL, open >= 0, extent.sound_size, synced_size(&synced, next));
+	if (snapshot->has_sealed)
+		require_size(snapshot, snapshot->sealed_name, true, snapshot->sealed_size, extent.sealed_size);
 }
 
 /* Returns the version. */

@@ -36,7 +36,8 @@ typedef struct {
 	GPtrArray *journals; /* of GBytes, which the chunks point into */
 	char *sealed_name;
 	bool has_sealed;
-	size_t journal_size; /* of the open journal's sound part */
+	size_t sealed_size;  /* of the sealed journal's sound part */
+	size_t journal_size; /* of the open journal's, without a flush that is in progress */
 	bool journal_torn;
 	GArray *sample_chunks;
 	GArray *frame_chunks;
@@ -58,6 +59,9 @@ void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 void snapshot_note_damage(Snapshot *snapshot, const char *file, int cause);
+
+/* Whether either journal is damaged, cut or missing. */
+bool snapshot_lacks_journal_part(const Snapshot *snapshot);
 
 /* The errno of a file that may be sound but could not be read just now, as for want of descriptors; else zero. */
 int snapshot_passing_failure(const Snapshot *snapshot);

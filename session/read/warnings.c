@@ -16,6 +16,8 @@ static const char *consequence(const char *file, int cause)
 		return "the sample files were read instead";
 	if (strcmp(file, FILE_MANIFEST) == 0)
 		return "the session's own copy of it was used instead";
+	if (strcmp(file, FILE_SYNCED) == 0)
+		return "it holds no samples, but without it a cut journal may go unnoticed";
 	return cause ? "what it held is missing" : "its sound parts were read, and the rest is missing";
 }
 

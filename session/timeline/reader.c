@@ -5,6 +5,7 @@
 
 #include "libutil/fd.h"
 #include "session/files.h"
+#include "session/read/state.h"
 #include "session/timeline/segment.h"
 
 /* By its path, since a view may ask after the session has given back its descriptors. */
@@ -23,8 +24,18 @@ bool session_has_timeline(const Session *session)
 	return folder >= 0;
 }
 
-static bool read_segment(int folder, const char *name, bool growing, const ChunkVisitor *visitor)
+static void report_damage(Session *session, uint64_t number)
 {
+	g_autofree char *name = segment_name(number);
+	g_autofree char *file = g_build_filename(SESSION_TIMELINE_FOLDER, name, NULL);
+
+	session_report_damage(session, file);
+}
+
+static bool read_segment(const Session *session, int folder, uint64_t number, bool growing, const ChunkVisitor *visitor)
+{
+	size_t written = GPOINTER_TO_UINT(g_tree_lookup(session->snapshot->tables->segments, GUINT_TO_POINTER(number)));
+	g_autofree char *name = segment_name(number);
 	g_autoptr(GBytes) bytes = files_read(folder, name);
 	if (!bytes)
 		return errno == ENOENT; /* its writer has just dropped it */
@@ -35,7 +46,24 @@ static bool read_segment(int folder, const char *name, bool growing, const Chunk
 	for (Block block; block_next(&blocks, &block);)
 		if (block.kind == BLOCK_TIMELINE_CHUNK && !chunk_decode(&columns, block.payload, visitor))
 			sound = false;
-	return sound && !blocks.damaged && (growing || (!blocks.torn && blocks.sound_size > 0));
+	return sound && !blocks.damaged && blocks.sound_size >= written &&
+	       (growing || (!blocks.torn && blocks.sound_size > 0));
+}
+
+/* Files before the oldest that is there may have been dropped since the last flush, to stay within the cap. */
+static void report_missing(Session *session, const GArray *numbers)
+{
+	const uint64_t *present = (const uint64_t *)numbers->data;
+	GTree *written = session->snapshot->tables->segments;
+	unsigned i = 0;
+
+	for (GTreeNode *node = g_tree_node_first(written); node; node = g_tree_node_next(node)) {
+		uint64_t number = GPOINTER_TO_UINT(g_tree_node_key(node));
+		while (i < numbers->len && present[i] < number)
+			i++;
+		if (i == numbers->len || (i > 0 && present[i] != number))
+			report_damage(session, number);
+	}
 }
 
 void session_read_timeline(Session *session, const ChunkVisitor *visitor)
@@ -46,10 +74,9 @@ void session_read_timeline(Session *session, const ChunkVisitor *visitor)
 
 	g_autoptr(GArray) numbers = segment_list(folder);
 	for (unsigned i = 0; i < numbers->len; i++) {
-		g_autofree char *name = segment_name(g_array_index(numbers, uint64_t, i));
-		if (!read_segment(folder, name, session_is_live(session) && i + 1 == numbers->len, visitor)) {
-			g_autofree char *file = g_build_filename(SESSION_TIMELINE_FOLDER, name, NULL);
-			session_report_damage(session, file);
-		}
+		uint64_t number = g_array_index(numbers, uint64_t, i);
+		if (!read_segment(session, folder, number, session_is_live(session) && i + 1 == numbers->len, visitor))
+			report_damage(session, number);
 	}
+	report_missing(session, numbers);
 }

@@ -200,6 +200,7 @@ static bool write_chunk(TimelineWriter *writer, int folder, const ClosedChunk *c
 	}
 	segment->size += chunk->block->len;
 	writer->stored_bytes += chunk->block->len;
+	session_writer_set_segment_size(writer->session, (uint32_t)segment->number, (uint32_t)segment->size);
 	return true;
 }
 

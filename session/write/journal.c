@@ -10,6 +10,7 @@
 #include "session/files.h"
 #include "session/fold/fold.h"
 #include "session/format/layout.h"
+#include "session/format/lengths.h"
 
 /* A fold rewrites the session, so the journal may grow with that: the work for each byte then stays the same. A fold
  * holds the journal in memory, hence the upper bounds. */
@@ -28,6 +29,7 @@ struct journal {
 
 	uint64_t generation; /* of the last fold that committed */
 	bool has_sealed;
+	size_t sealed_size;
 	Fold *fold;
 	size_t fold_at;
 	int64_t no_fold_before;
@@ -62,6 +64,7 @@ Journal *journal_open(const Snapshot *snapshot)
 	journal->size = snapshot->journal_size;
 	journal->generation = snapshot->folded.generation;
 	journal->has_sealed = snapshot->has_sealed;
+	journal->sealed_size = snapshot->sealed_size;
 	journal->fold_at = SMALLEST_FOLD;
 	return journal;
 }
@@ -121,6 +124,7 @@ static bool seal(Journal *journal)
 	if (!trim(journal) || renameat(journal->folder, FILE_JOURNAL, journal->folder, name) < 0)
 		return false;
 	fd_clear(&journal->fd);
+	journal->sealed_size = journal->size;
 	journal->size = journal->threads = 0;
 	journal->has_sealed = true;
 	return true;
@@ -156,8 +160,9 @@ static bool append(Journal *journal, const GByteArray *blocks)
 	return false;
 }
 
-bool journal_append(Journal *journal, const GByteArray *blocks, size_t threads)
+bool journal_append(Journal *journal, GByteArray *blocks, size_t threads)
 {
+	flush_header_prepend(blocks, journal->has_sealed && !journal->size ? journal->sealed_size : 0);
 	if (!append(journal, blocks))
 		return false;
 	journal->size += blocks->len;
@@ -173,13 +178,26 @@ static bool sync_parent(const Journal *journal)
 	return parent >= 0 && files_sync_folder(parent);
 }
 
+/* After a failure the older record stays, and is still true. */
+static void record_lengths(const Journal *journal)
+{
+	SyncedLengths lengths = { journal->generation + 1, { journal->sealed_size } };
+
+	lengths.sizes[journal->has_sealed] = journal->size;
+
+	g_autoptr(GBytes) bytes = synced_write(&lengths);
+	files_replace_synced(journal->folder, FILE_SYNCED, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
 bool journal_sync(Journal *journal)
 {
 	g_autofree char *name = layout_numbered(PREFIX_SEALED, journal->generation + 1);
 	auto_fd int sealed = journal->has_sealed ? files_open(journal->folder, name) : -1;
 
-	return (sealed < 0 || fdatasync(sealed) == 0) && (journal->fd < 0 || fdatasync(journal->fd) == 0) &&
-	       files_sync_folder(journal->folder) && sync_parent(journal);
+	if ((sealed >= 0 && fdatasync(sealed) < 0) || (journal->fd >= 0 && fdatasync(journal->fd) < 0))
+		return false;
+	record_lengths(journal);
+	return files_sync_folder(journal->folder) && sync_parent(journal);
 }
 
 bool journal_fold(Journal *journal)
@@ -196,5 +214,6 @@ bool journal_fold(Journal *journal)
 			return !result.cause || result.cause == ENOSPC || result.cause == EDQUOT;
 		}
 	}
+	unlinkat(journal->folder, FILE_SYNCED, 0);
 	return sync_parent(journal);
 }

@@ -17,10 +17,11 @@ bool journal_is_first(const Journal *journal);
 /* Whether someone removed the file. */
 bool journal_was_deleted(const Journal *journal);
 
-/* Appends all of the bytes or none, and starts a fold in the background if the journal has grown. `threads` is how
- * many entries for threads they hold. */
-bool journal_append(Journal *journal, const GByteArray *blocks, size_t threads);
+/* Puts a flush's header before the blocks, appends all of them or none, and starts a fold in the background if the
+ * journal has grown. `threads` is how many entries for threads they hold. */
+bool journal_append(Journal *journal, GByteArray *blocks, size_t threads);
 
+/* Also records the journals' lengths, if there is room to. */
 bool journal_sync(Journal *journal);
 
 /* Folds all that was appended. Where readers or a lack of space prevent that, it only syncs. */

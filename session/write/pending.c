@@ -168,6 +168,11 @@ void session_writer_set_pin_floor(SessionWriter *writer, uint64_t floor)
 	tables_raise_state(writer->known, (SessionState){ .pin_floor = floor });
 }
 
+void session_writer_set_segment_size(SessionWriter *writer, uint32_t number, uint32_t size)
+{
+	tables_set_segment(change(writer), (StoredSegment){ number, size });
+}
+
 static int32_t storable_cpu(int32_t cpu)
 {
 	return (uint32_t)cpu < MAX_CPUS ? cpu : CPU_UNKNOWN;

@@ -83,7 +83,7 @@ static void remove_stall_marks(const SessionWriter *writer)
 /* Carrying on removes the signs of how the last writer ended, so they become notes. */
 static void note_last_writer(SessionWriter *writer, const Snapshot *snapshot)
 {
-	if (snapshot->journal_torn || g_tree_lookup_node(snapshot->damage, FILE_JOURNAL))
+	if (snapshot->journal_torn || snapshot_lacks_journal_part(snapshot))
 		tables_note_damage(writer->pending, FILE_JOURNAL);
 	if (has_stall_mark(writer))
 		session_writer_note(writer, "stalled-at-end",
@@ -129,6 +129,8 @@ SessionWriter *session_writer_open(const char *dir, const char *name, const Sess
 	if (!session_writer_flush(writer, error))
 		return NULL;
 	remove_stall_marks(writer);
+	if (snapshot_lacks_journal_part(snapshot))
+		unlinkat(writer->folder, FILE_SYNCED, 0);
 	return g_steal_pointer(&writer);
 }
 

@@ -1,5 +1,6 @@
 """What a session survives: kills at any moment, a full disk, damage, a newer format and planted links."""
 
+import fcntl
 import json
 import os
 import random
@@ -15,6 +16,7 @@ from harness.machine import needs_root, pinned
 from harness.workloads import build
 
 EVERY_FAULT = "page-faults:1:0:0:1"
+SAMPLES_BLOCK, FLUSH_BLOCK = 10, 14
 
 
 @pytest.fixture
@@ -91,6 +93,23 @@ def test_record_killed_as_it_ends_leaves_a_session_that_opens(thresh, faults):
         recorder.kill()
         finished = recorder.wait() == 0
         assert 100 * finished <= sound_touches(thresh, faults, f"session:killed{attempt}") <= 100
+
+
+def killed_record(thresh, faults):
+    """The folder of a session whose recorder was killed after it flushed some samples."""
+    recorder = thresh.start("record", "-e", EVERY_FAULT, "--", *pinned("sh", "-c", f"{faults} 100; exec sleep 60"))
+    while recorder.poll() is None and "touch_pages" not in thresh("report", "--symbols", status=None).stdout:
+        time.sleep(0.2)
+    os.killpg(recorder.pid, signal.SIGKILL)
+    recorder.wait()
+    return thresh.dir / "samples/current"
+
+
+def test_a_kill_between_the_manifest_and_the_journal_keeps_the_events_name(thresh, faults):
+    journal = killed_record(thresh, faults) / "journal"
+    os.truncate(journal, block_starts(journal.read_bytes(), FLUSH_BLOCK)[1])
+    thresh("record", "-q", "--append", "-e", EVERY_FAULT, "--", *pinned(faults, 10))
+    assert [event["name"] for event in thresh.report()["events"]] == ["page-faults"]
 
 
 def test_a_killed_record_misses_at_most_two_seconds(thresh, faults):
@@ -171,6 +190,83 @@ def test_any_file_cut_corrupted_or_missing_is_named_and_the_rest_is_read(thresh,
                     assert samples == whole or name.endswith(".samples")
         path.write_bytes(sound)
     assert touches(thresh, faults) == 500
+
+
+def block_starts(data, kind=None):
+    at, starts = 0, []
+    while at < len(data):
+        if kind in (None, data[at + 3]):
+            starts.append(at)
+        at += 16 + int.from_bytes(data[at + 4:at + 8], "little")
+    return starts
+
+
+def assert_named_when_cut(thresh, session, name, places, *view):
+    sound = (session / name).read_bytes()
+    assert places and name not in thresh("report", *view).stderr
+    for at in places:
+        (session / name).write_bytes(sound[:at])
+        assert f"{name} is damaged or cut short" in thresh("report", *view).stderr, at
+    (session / name).write_bytes(sound)
+
+
+def test_a_journal_cut_between_the_blocks_of_one_flush_is_named(thresh, faults):
+    session = killed_record(thresh, faults)
+    journal = (session / "journal").read_bytes()
+    flushes = block_starts(journal, FLUSH_BLOCK)
+    (session / "journal").write_bytes(journal[:flushes[-1]])  # the kill may have torn the last
+    assert_named_when_cut(thresh, session, "journal", set(block_starts(journal[:flushes[-1]])) - set(flushes))
+
+
+@needs_root
+def test_a_journal_cut_at_any_block_or_deleted_after_a_dump_is_named(thresh, faults):
+    thresh("ctl", "--event", EVERY_FAULT, "--image", faults, "--start")
+    thresh.run(pinned(faults, 100))
+    daemon = thresh.json("ctl", "--dump", "--status")["pid"]
+    session = thresh.dir / "samples/current"
+    os.kill(daemon, signal.SIGKILL)
+    while daemon in thresh.daemons():
+        time.sleep(0.05)
+
+    journal = (session / "journal").read_bytes()
+    last_samples = block_starts(journal, SAMPLES_BLOCK)[-1]
+    assert_named_when_cut(thresh, session, "journal", [at for at in block_starts(journal) if at <= last_samples])
+    assert_named_when_cut(thresh, session, "synced", block_starts((session / "synced").read_bytes()))
+
+    (session / "journal").write_bytes(journal[:block_starts(journal, FLUSH_BLOCK)[1]])
+    thresh("archive", "-o", "cut.tar.zst")
+    thresh("import", "cut.tar.zst")
+    assert "journal was found damaged" in thresh("report", "session:cut").stderr
+    (session / "journal").unlink()
+    assert "journal: No such file" in thresh("report").stderr
+    thresh("ctl", "--start", "--shutdown")
+    assert "journal was found damaged" in thresh("report").stderr
+
+
+def test_a_journal_that_a_reader_kept_from_being_folded_is_named_when_cut(thresh, faults):
+    session = thresh.dir / "samples/current"
+    session.mkdir(parents=True)
+    reader = os.open(session, os.O_RDONLY)
+    fcntl.flock(reader, fcntl.LOCK_SH)
+    for _ in range(2):
+        thresh("record", "-q", "--append", "-e", EVERY_FAULT, "--", *pinned(faults, 100))
+    os.close(reader)
+
+    assert touches(thresh, faults) == 200
+    for name in ("journal.1", "journal"):
+        assert_named_when_cut(thresh, session, name, block_starts((session / name).read_bytes(), FLUSH_BLOCK))
+    (session / "synced").unlink()
+    assert_named_when_cut(thresh, session, "journal.1", block_starts((session / "journal.1").read_bytes(), FLUSH_BLOCK))
+
+
+def test_a_timeline_cut_between_chunks_or_short_of_a_file_is_named(thresh):
+    for _ in range(2):
+        thresh("record", "-q", "--append", "--timeline", "--", "sleep", 0.1)
+    session = thresh.dir / "samples/current"
+    for name in ("timeline/0000000001.events", "timeline/0000000002.events"):
+        assert_named_when_cut(thresh, session, name, block_starts((session / name).read_bytes())[1:], "--waits")
+    (session / name).unlink()
+    assert name in thresh("report", "--waits").stderr
 
 
 def test_a_newer_format_is_refused_by_name_and_left_alone(thresh, recorded):

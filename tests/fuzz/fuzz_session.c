@@ -25,6 +25,7 @@ static const char *const files[] = {
 	"a-0/cpu0.samples",
 	"fold.1/b-1@cpu1.samples",
 	"timeline/0000000001.events",
+	"synced",
 };
 
 /* Takes the bytes up to the next `mark`, and that too. */
