@@ -6,7 +6,7 @@
 #include "events/listing.h"
 #include "events/metrics.h"
 #include "events/names.h"
-#include "events/resolve.h"
+#include "events/resolve/resolve.h"
 #include "events/tables/classic.h"
 #include "events/tables/pmu.h"
 #include "events/threshold.h"
