@@ -33,7 +33,7 @@ int64_t sysfs_int(int64_t otherwise, const char *format, ...)
 	return end == text ? otherwise : value;
 }
 
-static int compare_names(const void *a, const void *b)
+static int compare_versions(const void *a, const void *b)
 {
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
@@ -50,7 +50,7 @@ GStrv sysfs_names(const char *format, ...)
 	GPtrArray *names = g_ptr_array_new();
 	for (const char *name; folder && (name = g_dir_read_name(folder));)
 		g_ptr_array_add(names, g_strdup(name));
-	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_sort(names, compare_versions);
 	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, FALSE);
 }

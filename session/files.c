@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "libutil/fd.h"
+#include "libutil/order.h"
 
 #define MAX_FILE_SIZE (INT64_C(2) << 30)
 #define MAX_DEPTH 32
@@ -132,11 +133,6 @@ bool files_is_folder(int parent, const char *name)
 	return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv files_list(int folder)
 {
 	auto_fd int fd = files_open_folder(folder, ".");
@@ -150,7 +146,7 @@ GStrv files_list(int folder)
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
 			g_ptr_array_add(names, g_strdup(entry->d_name));
 	closedir(listing);
-	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_sort(names, order_strings);
 	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, false);
 }

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "libutil/order.h"
+
 static bool is_mapping_symbol(const char *name)
 {
 	return name[0] == '$' && name[1] && strchr("adtx", name[1]) && (!name[2] || name[2] == '.');
@@ -48,7 +50,7 @@ static size_t leading_underscores(const char *name)
 
 static int compare_numbers(size_t a, size_t b)
 {
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 int name_rank_compare(const char *a, NameBinding a_binding, const char *b, NameBinding b_binding)

@@ -4,9 +4,8 @@
 
 #include "compat/reading.h"
 #include "libutil/error.h"
+#include "libutil/order.h"
 #include "report/query/calls.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 typedef struct {
 	Model *model;

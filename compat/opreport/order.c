@@ -2,8 +2,7 @@
 #include <string.h>
 
 #include "compat/opreport/layout.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#include "libutil/order.h"
 
 typedef struct {
 	Profile *profile;

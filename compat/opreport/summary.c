@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compat/opreport/layout.h"
+#include "libutil/order.h"
 #include "report/query/select/image_pattern.h"
 #include "report/views/cells.h"
 #include "report/views/text/grid.h"
@@ -79,7 +80,7 @@ static int compare_entries(const void *a, const void *b, void *data)
 {
 	const Layout *layout = data;
 	const Entry *first = *(Entry *const *)a, *second = *(Entry *const *)b;
-	int order = (first->sums[0].period < second->sums[0].period) - (first->sums[0].period > second->sums[0].period);
+	int order = ORDER(second->sums[0].period, first->sums[0].period);
 
 	if (!order)
 		order = strcmp(first->application, second->application);

@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "libutil/order.h"
 #include "libutil/text.h"
 #include "symbols/resolver.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 enum {
 	MOST_BYTES = 1 << 20, /* of one function's code */

@@ -9,6 +9,7 @@
 #include "events/event.h"
 #include "events/machine.h"
 #include "libutil/error.h"
+#include "libutil/order.h"
 
 typedef struct {
 	uint64_t value;
@@ -130,11 +131,6 @@ static bool open_event(const Opening *opening, guint index)
 	return true;
 }
 
-static int compare_ints(const void *a, const void *b)
-{
-	return *(const int *)a - *(const int *)b;
-}
-
 static void number_rows(Counters *counters)
 {
 	Counter *all = (Counter *)counters->all->data;
@@ -143,9 +139,9 @@ static void number_rows(Counters *counters)
 	for (guint i = 0; i < counters->all->len; i++)
 		if (g_hash_table_add(seen, GINT_TO_POINTER(all[i].row)))
 			g_array_append_val(counters->rows, all[i].row);
-	g_array_sort(counters->rows, compare_ints);
+	g_array_sort(counters->rows, order_ints);
 	for (guint i = 0, row = 0; i < counters->all->len; i++) {
-		g_array_binary_search(counters->rows, &all[i].row, compare_ints, &row);
+		g_array_binary_search(counters->rows, &all[i].row, order_ints, &row);
 		all[i].row = (int)row;
 	}
 }

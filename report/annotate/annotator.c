@@ -1,5 +1,6 @@
 #include "report/annotate/annotator.h"
 
+#include "libutil/order.h"
 #include "report/annotate/sources.h"
 
 struct annotator {
@@ -104,7 +105,7 @@ static int compare_sites(const void *left, const void *right)
 	const SampledSite *a = *(const SampledSite *const *)left;
 	const SampledSite *b = *(const SampledSite *const *)right;
 
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return ORDER(a->offset, b->offset);
 }
 
 static int compare_functions(const void *left, const void *right, void *data)

@@ -1,4 +1,5 @@
 #include "libutil/error.h"
+#include "libutil/order.h"
 #include "report/annotate/lines.h"
 #include "report/annotate/sources.h"
 #include "symbols/resolver.h"
@@ -26,7 +27,7 @@ static void file_lines_free(FileLines *file)
 
 static int compare_numbers(const void *a, const void *b, void *data G_GNUC_UNUSED)
 {
-	return (GPOINTER_TO_UINT(a) > GPOINTER_TO_UINT(b)) - (GPOINTER_TO_UINT(a) < GPOINTER_TO_UINT(b));
+	return ORDER(GPOINTER_TO_UINT(a), GPOINTER_TO_UINT(b));
 }
 
 static FileLines *file_for(Gathering *gathering, const Location *location)
@@ -145,7 +146,7 @@ static int compare_files(const void *left, const void *right, void *data)
 	double a = share_of(data, *(const FileLines *const *)left);
 	double b = share_of(data, *(const FileLines *const *)right);
 
-	return (a < b) - (a > b);
+	return ORDER(b, a);
 }
 
 void listing_explain_no_lines(Annotator *annotator, const SampledFunction *function, GError **error)

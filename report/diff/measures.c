@@ -5,6 +5,7 @@
 #include "events/names.h"
 #include "libutil/clock.h"
 #include "libutil/error.h"
+#include "libutil/order.h"
 #include "report/diff/matcher.h"
 #include "report/diff/runs.h"
 #include "report/diff/significance.h"
@@ -261,7 +262,7 @@ static int compare_rows(const void *a, const void *b, void *data)
 		return first->verdict == VERDICT_NOISE ? 1 : -1;
 	if (one != other)
 		return one < other ? 1 : -1;
-	return (first->match > second->match) - (first->match < second->match);
+	return ORDER(first->match, second->match);
 }
 
 static GArray *match_rows(Matcher *matcher, const Table *table)

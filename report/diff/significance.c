@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "libutil/order.h"
+
 enum {
 	MOST_DEGREES = 300, /* more are treated as this many, which errs towards noise */
 	BISECTIONS = 30,
@@ -73,7 +75,7 @@ static int compare_p_values(const void *a, const void *b)
 {
 	double first = **(double *const *)a, second = **(double *const *)b;
 
-	return (first > second) - (first < second);
+	return ORDER(first, second);
 }
 
 void holm_correct(double **p_values, size_t count)

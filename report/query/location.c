@@ -1,5 +1,6 @@
 #include "report/query/location.h"
 
+#include "libutil/order.h"
 #include "report/query/internal.h"
 
 static Location *add_location(Profile *profile, const Location *like, const ProfileFunction *function,
@@ -137,5 +138,5 @@ int function_compare_sources(Profile *profile, const ProfileFunction *a, const P
 	const Location *first = function_start(profile, a), *second = function_start(profile, b);
 	int order = g_strcmp0(first->file, second->file);
 
-	return order ? order : (first->line > second->line) - (first->line < second->line);
+	return order ? order : ORDER(first->line, second->line);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "libutil/order.h"
 #include "report/query/internal.h"
 
 static const char *const labels[] = {
@@ -152,7 +153,7 @@ static int compare_gaps(const void *a, const void *b)
 
 	if (first->reason != second->reason)
 		return first->reason < second->reason ? -1 : 1;
-	return (first->samples < second->samples) - (first->samples > second->samples);
+	return ORDER(second->samples, first->samples);
 }
 
 void quality_tally_finish(QualityTally *tally)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "libutil/order.h"
 #include "report/query/internal.h"
 
 /* A counter is enabled a moment before it runs. */
@@ -32,7 +33,7 @@ static int compare_counters(const void *a, const void *b)
 
 	if (first->event != second->event)
 		return first->event < second->event ? -1 : 1;
-	return (first->cpu > second->cpu) - (first->cpu < second->cpu);
+	return ORDER(first->cpu, second->cpu);
 }
 
 static void scale_sums(const Session *session, const SampleKey *key, SampleSums *sums)

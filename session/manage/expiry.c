@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "libutil/clock.h"
+#include "libutil/order.h"
 #include "session/files.h"
 #include "session/folder.h"
 #include "session/format/layout.h"
@@ -45,7 +46,7 @@ static int compare_claims(const void *a, const void *b)
 
 	if (may_expire(x) != may_expire(y))
 		return may_expire(x) ? 1 : -1;
-	return (x->end_ns < y->end_ns) - (x->end_ns > y->end_ns);
+	return ORDER(y->end_ns, x->end_ns);
 }
 
 /* Returns the size of the session's images that were not yet in `counted`. */

@@ -1,5 +1,6 @@
 #include "report/export/formats/callgrind_costs.h"
 
+#include "libutil/order.h"
 #include "report/export/common.h"
 
 typedef struct {
@@ -73,7 +74,7 @@ static int compare_costs(const void *left, const void *right)
 		return !a - !b;
 	if (a->function != b->function)
 		return a->function->id < b->function->id ? -1 : 1;
-	return (a->address > b->address) - (a->address < b->address);
+	return ORDER(a->address, b->address);
 }
 
 Ledger *callgrind_costs(const Export *export, GError **error)

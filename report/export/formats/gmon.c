@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libutil/error.h"
+#include "libutil/order.h"
 #include "report/export/common.h"
 #include "report/export/ledger.h"
 #include "symbols/resolver.h"
@@ -41,7 +42,7 @@ static int compare_images(const void *left, const void *right)
 	const uint64_t *a = (*(LedgerEntry *const *)left)->sums;
 	const uint64_t *b = (*(LedgerEntry *const *)right)->sums;
 
-	return a[1] != b[1] ? (int)b[1] - (int)a[1] : (a[0] < b[0]) - (a[0] > b[0]);
+	return a[1] != b[1] ? (int)b[1] - (int)a[1] : ORDER(b[0], a[0]);
 }
 
 static bool choose_image(Gmon *gmon, GError **error)
@@ -221,7 +222,7 @@ static int compare_bins(const void *left, const void *right)
 	uint64_t a = (*(LedgerEntry *const *)left)->key.number;
 	uint64_t b = (*(LedgerEntry *const *)right)->key.number;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 bool export_gmon(const Export *export, FILE *out, GError **error)

@@ -1,5 +1,6 @@
 #include "report/export/html/listings.h"
 
+#include "libutil/order.h"
 #include "report/export/html/values.h"
 #include "report/export/listing_text.h"
 
@@ -45,7 +46,7 @@ static int compare_in_event(const void *left, const void *right, void *event)
 	uint64_t a = (*(SampledFunction *const *)left)->sums[*(size_t *)event].period;
 	uint64_t b = (*(SampledFunction *const *)right)->sums[*(size_t *)event].period;
 
-	return (a < b) - (a > b);
+	return ORDER(b, a);
 }
 
 bool page_add_listings(json_object *document, const Export *export, GError **error)

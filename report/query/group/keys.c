@@ -4,6 +4,7 @@
 
 #include "libutil/cli.h"
 #include "libutil/error.h"
+#include "libutil/order.h"
 #include "report/query/group/rows.h"
 #include "report/query/select/image_pattern.h"
 
@@ -88,8 +89,6 @@ RowKey keys_mask(const KeyList *keys)
 		NEED(program);
 	return mask;
 }
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int then(int first, int second)
 {

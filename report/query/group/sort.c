@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "libutil/error.h"
+#include "libutil/order.h"
 #include "report/query/group/rows.h"
 #include "report/query/ratio.h"
 
@@ -111,7 +112,7 @@ static int compare_rows(const void *a, const void *b, void *data)
 			double one = criterion->values[first->index], other = criterion->values[second->index];
 			if (!isnan(one) != !isnan(other))
 				return isnan(one) ? 1 : -1;
-			order = (one < other) - (one > other);
+			order = ORDER(other, one);
 		}
 		if (order)
 			return ordering->reverse ? -order : order;

@@ -5,6 +5,7 @@
 
 #include "libutil/error.h"
 #include "libutil/moment.h"
+#include "libutil/order.h"
 #include "report/query/internal.h"
 #include "report/query/select/image_pattern.h"
 #include "session/folder.h"
@@ -175,7 +176,7 @@ static int compare_starts(const void *a, const void *b)
 	uint64_t first = session_times(((const Part *)a)->session).start_ns;
 	uint64_t second = session_times(((const Part *)b)->session).start_ns;
 
-	return (first > second) - (first < second);
+	return ORDER(first, second);
 }
 
 static bool refuse_none(const Spec *spec, const char *dir, GError **error)

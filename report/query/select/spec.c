@@ -6,6 +6,7 @@
 #include "libutil/error.h"
 #include "libutil/moment.h"
 #include "libutil/number.h"
+#include "libutil/order.h"
 #include "libutil/text.h"
 
 enum {
@@ -96,14 +97,9 @@ static GPtrArray *strings_at(GPtrArray **list)
 	return *list;
 }
 
-static int compare_ints(const void *a, const void *b)
-{
-	return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
-}
-
 bool spec_has_number(const GArray *numbers, int number)
 {
-	return !numbers || (numbers->len && bsearch(&number, numbers->data, numbers->len, sizeof(int), compare_ints));
+	return !numbers || (numbers->len && bsearch(&number, numbers->data, numbers->len, sizeof(int), order_ints));
 }
 
 static bool add_numbers(GArray **list, const char *text, int max, GError **error)
@@ -116,7 +112,7 @@ static bool add_numbers(GArray **list, const char *text, int max, GError **error
 		return false;
 	if (*list) {
 		g_array_append_vals(*list, numbers->data, numbers->len);
-		g_array_sort(*list, compare_ints);
+		g_array_sort(*list, order_ints);
 	} else {
 		*list = g_steal_pointer(&numbers);
 	}

@@ -1,5 +1,6 @@
 #include "report/timeline/waits/summary.h"
 
+#include "libutil/order.h"
 #include "report/timeline/waits/chain.h"
 
 #define CHAINS_SHOWN 5
@@ -137,7 +138,7 @@ static void add_timeline(WaitSummary *summary, const Timeline *timeline)
 
 static int larger_first(uint64_t a, uint64_t b)
 {
-	return (a < b) - (a > b);
+	return ORDER(b, a);
 }
 
 static int compare_threads(const void *a, const void *b)

@@ -1,0 +1,13 @@
+#include "libutil/order.h"
+
+#include <string.h>
+
+int order_ints(const void *a, const void *b)
+{
+	return ORDER(*(const int *)a, *(const int *)b);
+}
+
+int order_strings(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}

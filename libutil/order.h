@@ -1,0 +1,11 @@
+/* Comparisons for sorting and searching. Each is negative, zero or positive as a is below, equal to or above b. */
+#pragma once
+
+/* Of two numbers of any type, with no overflow. It evaluates them twice. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Of the elements of an array of int. */
+int order_ints(const void *a, const void *b);
+
+/* Of the elements of an array of strings, byte by byte. */
+int order_strings(const void *a, const void *b);
