@@ -1,11 +1,15 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
+file(GLOB unit_support CONFIGURE_DEPENDS unit/support/*.c)
+add_library(unit_support STATIC ${unit_support})
+target_link_libraries(unit_support PUBLIC ctl PkgConfig::cmocka)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${name} PRIVATE ctl PkgConfig::cmocka)
+  target_link_libraries(${name} PRIVATE unit_support)
   add_test(NAME unit.${name} COMMAND ${name})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit)
 endforeach()

@@ -1,13 +1,8 @@
 /* The reader of callgrind's format. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
 #include "daemon/sources/callgrind/costs.h"
+#include "support/unit.h"
 
 static const char profile[] = "# callgrind format\n"
 			      "pid: 7\n"

@@ -1,17 +1,13 @@
 /* Event specs on machines made up in a temporary sysfs: no PMU, hybrid, ARM, and newer than libpfm4. */
-#include <ftw.h>
+#include <fcntl.h>
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
-
-#include <cmocka.h>
 
 #include "ctl/stat/plan.h"
 #include "events/event.h"
 #include "events/machine.h"
+#include "session/files.h"
+#include "support/unit.h"
 
 #define PMUS "sys/bus/event_source/devices/"
 
@@ -42,17 +38,11 @@ static int set_up(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int kind G_GNUC_UNUSED,
-			struct FTW *walk G_GNUC_UNUSED)
-{
-	return remove(path);
-}
-
 static int tear_down(void **state)
 {
 	Fake *fake = *state;
 
-	nftw(fake->root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	assert_true(files_remove(AT_FDCWD, fake->root));
 	event_catalog_free(fake->catalog);
 	g_free(fake->root);
 	g_free(fake);

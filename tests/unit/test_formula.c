@@ -1,14 +1,9 @@
 /* Formulas, their intervals, and the metrics files. */
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
 #include "events/metrics.h"
+#include "support/unit.h"
 
 enum {
 	TRIALS = 4000,

@@ -1,11 +1,5 @@
 /* A hybrid CPU, acted by software events: on one kind of core the event is every page fault, and on the other it has
  * an encoding that counts only major ones. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -15,6 +9,7 @@
 #include "daemon/collector.h"
 #include "events/machine.h"
 #include "session/files.h"
+#include "support/unit.h"
 
 static EventEncoding encoding_for(int cpu, uint64_t config)
 {

@@ -1,13 +1,7 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "libutil/cursor.h"
 #include "libutil/number.h"
 #include "libutil/text.h"
+#include "support/unit.h"
 
 static void test_counts_as_people_type_them(void **state G_GNUC_UNUSED)
 {

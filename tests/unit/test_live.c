@@ -1,9 +1,3 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,6 +9,7 @@
 #include "daemon/sources/live/ring.h"
 #include "libutil/clock.h"
 #include "libutil/fd.h"
+#include "support/unit.h"
 
 static Pace steady(uint64_t interval_ns, unsigned samples)
 {

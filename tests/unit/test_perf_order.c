@@ -1,13 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <glib.h>
 #include <string.h>
 
-#include <cmocka.h>
-#include <glib.h>
-
 #include "daemon/sources/perf_data/order.h"
+#include "support/unit.h"
 
 typedef struct {
 	uint64_t time;

@@ -1,13 +1,7 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <unistd.h>
 
 #include "daemon/pipeline/processes/jit_functions.h"
+#include "support/unit.h"
 #include "symbols/name_list.h"
 
 static int set_up(void **state)

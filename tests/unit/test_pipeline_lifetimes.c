@@ -1,14 +1,10 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "daemon/pipeline/pipeline.h"
 #include "libutil/clock.h"
+#include "session/files.h"
+#include "support/unit.h"
 
 #define TEXT 0x400000
 
@@ -52,12 +48,11 @@ static int set_up_live(void **state)
 static int tear_down(void **state)
 {
 	Fixture *f = *state;
-	const char *remove[] = { "rm", "-r", f->dir, NULL };
 
 	assert_true(pipeline_flush(f->pipeline, true, NULL));
 	pipeline_free(f->pipeline);
 	session_writer_free(f->writer);
-	g_spawn_sync(NULL, (char **)remove, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
+	assert_true(files_remove(AT_FDCWD, f->dir));
 	g_free(f->dir);
 	g_free(f);
 	return 0;

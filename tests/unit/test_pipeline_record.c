@@ -1,14 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <glib.h>
 #include <string.h>
 
 #include "daemon/pipeline/record.h"
+#include "support/unit.h"
 
 #define HEADER(type, misc) ((uint64_t)(misc) << 32 | (type))
 #define PAIR(low, high) ((uint64_t)(high) << 32 | (low))

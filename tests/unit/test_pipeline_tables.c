@@ -1,12 +1,6 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "daemon/pipeline/address_space.h"
 #include "daemon/pipeline/aggregate.h"
+#include "support/unit.h"
 
 enum {
 	ADDRESSES = 64,

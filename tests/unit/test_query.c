@@ -1,17 +1,13 @@
 /* The query engine, on sessions that only real counters or a long-running daemon would make. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-#include <ftw.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "libutil/clock.h"
 #include "report/query/ratio.h"
 #include "report/query/table.h"
+#include "session/files.h"
 #include "session/writer.h"
+#include "support/unit.h"
 
 #define START (UINT64_C(1700000000) * NS_PER_SECOND)
 
@@ -31,19 +27,13 @@ static int set_up(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int kind G_GNUC_UNUSED,
-			struct FTW *place G_GNUC_UNUSED)
-{
-	return remove(path);
-}
-
 static int tear_down(void **state)
 {
 	Fixture *fixture = *state;
 
 	table_free(fixture->table);
 	profile_free(fixture->profile);
-	nftw(fixture->options.session_dir[0], remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	assert_true(files_remove(AT_FDCWD, fixture->options.session_dir[0]));
 	query_options_clear(&fixture->options);
 	g_free(fixture);
 	return 0;

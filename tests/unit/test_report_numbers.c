@@ -1,10 +1,4 @@
 /* The arithmetic under reports: times, cells, cycles and significance. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <math.h>
 
 #include "libutil/clock.h"
@@ -13,6 +7,7 @@
 #include "report/diff/significance.h"
 #include "report/query/select/spec.h"
 #include "report/views/cells.h"
+#include "support/unit.h"
 
 static GDateTime *parse_iso(const char *text)
 {

@@ -1,17 +1,11 @@
 /* The files of profiled programs are not trusted. Damaged copies of a real one must give answers or none, and never
  * a crash, which the sanitized build checks in earnest. THRESH_TEST_ROUNDS asks for more of them. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <glib/gstdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "libutil/fd.h"
+#include "support/unit.h"
 #include "symbols/elf/extents.h"
 #include "symbols/elf/file.h"
 #include "symbols/resolver.h"

@@ -1,13 +1,7 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <inttypes.h>
 #include <string.h>
 
+#include "support/unit.h"
 #include "symbols/jit.h"
 
 static void describe(const JitFunction *function, void *data)

@@ -1,14 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <glib/gstdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "support/unit.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_identity.h"
 #include "symbols/name_list.h"

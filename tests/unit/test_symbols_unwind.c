@@ -1,11 +1,4 @@
 /* Unwinds this very program, and compares the result with that of the C library's backtrace(). */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
@@ -17,6 +10,7 @@
 #include <unistd.h>
 
 #include "libutil/fd.h"
+#include "support/unit.h"
 #include "symbols/unwind.h"
 
 #define DEPTH_MAX 64

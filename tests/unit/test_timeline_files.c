@@ -1,15 +1,11 @@
 /* The timeline's chunks and files: what goes in comes out, damage costs only what it touched, and the cap holds. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
 #include <fcntl.h>
 
 #include "libutil/fd.h"
 #include "session/files.h"
 #include "session/timeline/reader.h"
 #include "session/timeline/writer.h"
+#include "support/unit.h"
 
 #define START (UINT64_C(1700000000) * 1000000000)
 
@@ -143,19 +139,6 @@ static void test_mangled_chunks_are_refused_or_harmless(void **state G_GNUC_UNUS
 	assert_in_range(refused, 1000, 3999);
 }
 
-static int make_folder(void **state)
-{
-	*state = g_dir_make_tmp("thresh-timeline-XXXXXX", NULL);
-	return *state ? 0 : -1;
-}
-
-static int remove_folder(void **state)
-{
-	g_autofree char *dir = *state;
-
-	return files_remove(AT_FDCWD, dir) ? 0 : -1;
-}
-
 /* Adds chunks of 100 events each, and returns the time of the last. A burst is flushed only after its first event and
  * its last. */
 static uint64_t record_as(const char *dir, uint64_t max_bytes, uint64_t time, unsigned chunks, bool burst)
@@ -267,10 +250,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_events_come_back_as_given),
 		cmocka_unit_test(test_mangled_chunks_are_refused_or_harmless),
-		cmocka_unit_test_setup_teardown(test_the_cap_keeps_the_newest_across_writers, make_folder,
-						remove_folder),
-		cmocka_unit_test_setup_teardown(test_a_burst_past_the_cap_leaves_no_hole, make_folder, remove_folder),
-		cmocka_unit_test_setup_teardown(test_damage_costs_one_chunk_and_is_told, make_folder, remove_folder),
+		TEST_IN_FOLDER(test_the_cap_keeps_the_newest_across_writers),
+		TEST_IN_FOLDER(test_a_burst_past_the_cap_leaves_no_hole),
+		TEST_IN_FOLDER(test_damage_costs_one_chunk_and_is_told),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,10 +1,5 @@
 /* From events to spans, on timelines whose answer is worked out here; and on random ones, whose answer only has to be
  * well formed. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
 #include <fcntl.h>
 
 #include "report/timeline/model.h"
@@ -12,6 +7,7 @@
 #include "report/timeline/waits.h"
 #include "session/files.h"
 #include "session/timeline/writer.h"
+#include "support/unit.h"
 
 #define START (UINT64_C(1700000000) * 1000000000)
 #define US UINT64_C(1000)

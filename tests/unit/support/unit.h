@@ -1,0 +1,15 @@
+/* cmocka, with the headers that must come before it, and a temporary folder for a test. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* A set-up and a tear-down: between them *state is the path of a folder that began empty. */
+int make_folder(void **state);
+int remove_folder(void **state);
+
+#define TEST_IN_FOLDER(name) cmocka_unit_test_setup_teardown(name, make_folder, remove_folder)

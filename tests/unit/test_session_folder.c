@@ -1,0 +1,98 @@
+/* The folder of sessions: who may write to one, expiry, and the image store. */
+#include "libutil/clock.h"
+#include "session/expiry.h"
+#include "session/folder.h"
+#include "support/sessions.h"
+#include "support/unit.h"
+
+static void test_a_session_has_one_writer_and_is_not_removed_under_it(void **state)
+{
+	g_autoptr(SessionWriter) writer = open_writer(*state, "s", &test_info);
+
+	assert_null(session_writer_open(*state, "s", &test_info, NULL));
+	assert_true(folder_is_being_written(*state, "s"));
+	assert_false(folder_remove(*state, "s", NULL));
+	g_clear_pointer(&writer, session_writer_free);
+	assert_true(folder_remove(*state, "s", NULL));
+	assert_false(folder_has_session(*state, "s"));
+}
+
+static void test_simulated_counts_are_not_added_to_real_ones(void **state)
+{
+	SessionWriter *writer = open_writer(*state, "s", &test_info);
+
+	add_samples(writer, 0, 0, 1, 3);
+	assert_true(session_writer_flush(writer, NULL));
+	session_writer_free(writer);
+	assert_null(session_writer_open(*state, "s", &(SessionInfo){ .scope = SCOPE_SIMULATED }, NULL));
+}
+
+static bool keep(ImageStore *store, unsigned image, size_t size)
+{
+	g_autofree char *identity = g_strdup_printf("abc%u", image);
+	g_autoptr(GBytes) bytes = g_bytes_new_take(g_malloc0(size), size);
+
+	return image_store_keep_bytes(store, identity, KEPT_ELF, bytes, NULL);
+}
+
+static bool is_kept(ImageStore *store, const char *identity)
+{
+	g_autofree char *path = image_store_find(store, identity, KEPT_ELF);
+
+	return path != NULL;
+}
+
+static char *save_aged(const char *dir, const char *name, bool rotated, unsigned days, unsigned image)
+{
+	uint64_t end = clock_ns(CLOCK_REALTIME) - NS_PER_SECOND * 86400 * days;
+	char *chosen = name ? g_strdup(name) : expiry_rotated_name(dir, end - 1);
+	g_autoptr(SessionWriter) writer = open_writer(dir, chosen, &(SessionInfo){ .rotated = rotated });
+	g_autoptr(ImageStore) store = image_store_new(dir, 0);
+
+	add_samples(writer, image, 0, 1, 1);
+	session_writer_add_span(writer, end - 1, end);
+	assert_true(keep(store, image, 1 << 20) && session_writer_fold(writer, NULL));
+	return chosen;
+}
+
+static void test_expiry_takes_only_rotated_sessions_and_their_own_images(void **state)
+{
+	g_autofree char *renamed = save_aged(*state, "kept-by-hand", true, 9, 0);
+	g_autofree char *lookalike = save_aged(*state, NULL, false, 9, 1);
+	g_autofree char *old = save_aged(*state, NULL, true, 8, 1);
+	g_autofree char *middle = save_aged(*state, NULL, true, 2, 2);
+	g_autofree char *newest = save_aged(*state, NULL, true, 1, 3);
+	g_autoptr(ImageStore) store = image_store_new(*state, 0);
+	g_autoptr(Census) census = census_new(*state);
+
+	assert_true(expiry_apply(census, NS_PER_SECOND * 86400 * 7, 3 << 20, NULL));
+	assert_true(!folder_has_session(*state, old) && folder_has_session(*state, middle));
+	assert_true(expiry_apply(census, 0, 1, NULL));
+	assert_true(!folder_has_session(*state, middle) && folder_has_session(*state, newest));
+	assert_true(folder_has_session(*state, renamed) && folder_has_session(*state, lookalike));
+	assert_true(is_kept(store, "abc0") && is_kept(store, "abc1") && !is_kept(store, "abc2") &&
+		    is_kept(store, "abc3"));
+}
+
+static void test_the_store_refuses_past_its_cap_and_outside_its_folder(void **state)
+{
+	g_autoptr(ImageStore) store = image_store_new(*state, 100000);
+	g_autoptr(GBytes) bytes = g_bytes_new_static("x", 1);
+
+	assert_true(keep(store, 0, 60000));
+	assert_false(keep(store, 1, 60000));
+	assert_true(is_kept(store, "abc0") && !is_kept(store, "abc1"));
+	assert_false(image_store_keep_bytes(store, "../x", KEPT_ELF, bytes, NULL));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST_IN_FOLDER(test_a_session_has_one_writer_and_is_not_removed_under_it),
+		TEST_IN_FOLDER(test_simulated_counts_are_not_added_to_real_ones),
+		TEST_IN_FOLDER(test_expiry_takes_only_rotated_sessions_and_their_own_images),
+		TEST_IN_FOLDER(test_the_store_refuses_past_its_cap_and_outside_its_folder),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
