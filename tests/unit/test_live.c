@@ -90,7 +90,15 @@ static void test_an_idle_cpu_is_found_throttled_whenever_its_ticks_end(void **st
 
 static void test_a_busy_cpu_needs_no_looks(void **state G_GNUC_UNUSED)
 {
+	Doze doze = { 0 };
+
 	assert_int_equal(doze_through(60000, true).looks, 1);
+	/* At 20 kHz, with rounds too short to hold a tick each. */
+	for (uint64_t us = 50; us <= 1000000; us += 50) {
+		doze_add(&doze, us * 1000, true);
+		if (us >= 100000 && us % 10000 == 0)
+			assert_int_equal(doze_next_look(&doze, us * 1000, 100000, 4 * NS_PER_MS), UINT64_MAX);
+	}
 }
 
 typedef struct {

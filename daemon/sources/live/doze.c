@@ -33,7 +33,9 @@ uint64_t doze_next_look(Doze *doze, uint64_t now, uint64_t max_rate, uint64_t ti
 		doze->interval_ns = (doze->last_time - doze->first_time) / (doze->samples - 1);
 	if (doze->busy >= FEWEST_BUSY_SAMPLES && doze->busy * doze->interval_ns >= BUSY_TICKS * tick_ns)
 		forget_busy_stretch(doze);
-	if (doze->interval_ns == 0 || (doze->ticking && doze->samples <= allowance / 8))
+
+	bool fell_idle = doze->samples - doze->busy > MAX(allowance / 8, doze->busy);
+	if (doze->interval_ns == 0 || (doze->ticking && !fell_idle))
 		return UINT64_MAX;
 
 	uint64_t pause = MAX(allowance * doze->interval_ns / LOOKS_A_RUN, LEAST_PAUSE_NS);
