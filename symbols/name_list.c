@@ -1,37 +1,14 @@
 #include "symbols/name_list.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "libutil/error.h"
 #include "libutil/fd.h"
+#include "symbols/name_list_format.h"
 #include "symbols/name_rank.h"
 
-/* A kept list is a Header, its Records in order of their start and apart from each other, then the strings. */
-#define MAGIC "THRNAME1"
 #define MAGIC_STEM_SIZE 7
-#define CHECKED_AT_ONCE ((size_t)256 << 10)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
-
-typedef struct {
-	char magic[8];
-	uint64_t checksum; /* XXH3 of all that follows it */
-	uint64_t count;
-	uint64_t strings_size;
-} Header;
-
-typedef struct {
-	uint64_t start;
-	uint64_t size;
-	uint32_t name; /* these two are offsets in the strings, of which the first is empty */
-	uint32_t file;
-	uint32_t line;
-	uint32_t global;
-} Record;
-
-G_STATIC_ASSERT(sizeof(Header) == 32 && sizeof(Record) == 32 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 struct name_list {
 	GArray *added; /* NameEntry */
@@ -39,7 +16,7 @@ struct name_list {
 	bool stale;       /* entries were added since `packed` was made */
 	GBytes *packed;   /* the kept form, which serves every look-up */
 	GSList *outgrown; /* earlier values of packed, whose strings callers may hold */
-	const Record *records;
+	const NameRecord *records;
 	size_t count;
 	const char *strings;
 	size_t strings_size;
@@ -73,7 +50,7 @@ static const char *string_at(const NameList *list, uint32_t offset)
 
 static NameEntry entry_at(const NameList *list, size_t index)
 {
-	const Record *record = &list->records[index];
+	const NameRecord *record = &list->records[index];
 
 	return (NameEntry){
 		.start = record->start,
@@ -132,7 +109,7 @@ static uint32_t pack_string(Packer *packer, const char *text)
 
 static void pack_entry(Packer *packer, const NameEntry *entry, uint64_t size)
 {
-	Record record = { .start = entry->start, .size = size, .line = entry->line, .global = entry->global };
+	NameRecord record = { .start = entry->start, .size = size, .line = entry->line, .global = entry->global };
 
 	/* A function with source lines is a run of entries with one name. */
 	if (g_strcmp0(entry->name, packer->last_name) != 0)
@@ -173,17 +150,17 @@ static void pack_entries(Packer *packer, const NameEntry *entries, size_t count)
 
 static uint64_t checksum_of(const uint8_t *bytes, size_t size)
 {
-	return XXH3_64bits(bytes + offsetof(Header, count), size - offsetof(Header, count));
+	return XXH3_64bits(bytes + offsetof(NameListHeader, count), size - offsetof(NameListHeader, count));
 }
 
 static void adopt(NameList *list, GBytes *packed)
 {
-	const Header *header = g_bytes_get_data(packed, NULL);
+	const NameListHeader *header = g_bytes_get_data(packed, NULL);
 
 	if (list->packed)
 		list->outgrown = g_slist_prepend(list->outgrown, list->packed);
 	list->packed = packed;
-	list->records = (const Record *)(header + 1);
+	list->records = (const NameRecord *)(header + 1);
 	list->count = header->count;
 	list->strings = (const char *)(list->records + list->count);
 	list->strings_size = header->strings_size;
@@ -196,15 +173,15 @@ static GBytes *pack(NameList *list)
 	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
 	Packer packer = { .bytes = g_byte_array_new(), .strings = strings, .files = files };
 
-	g_byte_array_set_size(packer.bytes, sizeof(Header));
+	g_byte_array_set_size(packer.bytes, sizeof(NameListHeader));
 	pack_string(&packer, "");
 	g_array_sort(list->added, compare_entries);
 	pack_entries(&packer, (const NameEntry *)list->added->data, list->added->len);
-	size_t count = (packer.bytes->len - sizeof(Header)) / sizeof(Record);
+	size_t count = (packer.bytes->len - sizeof(NameListHeader)) / sizeof(NameRecord);
 	g_byte_array_append(packer.bytes, strings->data, strings->len);
 
-	Header *header = (Header *)packer.bytes->data;
-	memcpy(header->magic, MAGIC, sizeof(header->magic));
+	NameListHeader *header = (NameListHeader *)packer.bytes->data;
+	memcpy(header->magic, NAME_LIST_MAGIC, sizeof(header->magic));
 	header->count = count;
 	header->strings_size = strings->len;
 	header->checksum = checksum_of(packer.bytes->data, packer.bytes->len);
@@ -263,36 +240,18 @@ GBytes *name_list_serialize(NameList *list)
 	return list->stale ? pack(list) : g_bytes_ref(list->packed);
 }
 
-/* checksum_of() for a mapped file, giving back each part once it is read. The kernel's list is 3 MiB, of which a
- * recorder wants a few pages. */
-static uint64_t checksum_of_mapped(const uint8_t *bytes, size_t size)
-{
-	g_autoptr(XXH3_state_t) state = XXH3_createState();
-
-	XXH3_64bits_reset(state);
-	for (size_t start = 0; start < size; start += CHECKED_AT_ONCE) {
-		size_t length = MIN(CHECKED_AT_ONCE, size - start);
-		size_t skipped = start ? 0 : offsetof(Header, count);
-
-		XXH3_64bits_update(state, bytes + start + skipped, length - skipped);
-		madvise((void *)(bytes + start), length, MADV_DONTNEED);
-	}
-	return XXH3_64bits_digest(state);
-}
-
 static bool check(GBytes *packed, const char *path, GError **error)
 {
 	size_t size;
 	const uint8_t *bytes = g_bytes_get_data(packed, &size);
-	const Header *header = (const Header *)bytes;
+	const NameListHeader *header = (const NameListHeader *)bytes;
 
-	if (size <= sizeof(Header) || memcmp(header->magic, MAGIC, MAGIC_STEM_SIZE) != 0)
+	if (size <= sizeof(NameListHeader) || memcmp(header->magic, NAME_LIST_MAGIC, MAGIC_STEM_SIZE) != 0)
 		return fail(error, "%s is not a name list", path);
-	if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0)
+	if (memcmp(header->magic, NAME_LIST_MAGIC, sizeof(header->magic)) != 0)
 		return fail(error, "%s is a name list in a newer format; upgrade thresh", path);
-	size_t body = size - sizeof(Header);
-	if (header->count > body / sizeof(Record) || header->strings_size != body - header->count * sizeof(Record) ||
-	    bytes[size - 1] != '\0' || header->checksum != checksum_of_mapped(bytes, size))
+	if (!name_list_header_fits(header, size) || bytes[size - 1] != '\0' ||
+	    header->checksum != checksum_of(bytes, size))
 		return fail(error, "the name list %s is damaged", path);
 	return true;
 }

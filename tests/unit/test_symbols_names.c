@@ -5,7 +5,7 @@
 #include "support/unit.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_identity.h"
-#include "symbols/name_list.h"
+#include "symbols/name_excerpt.h"
 
 static void add(NameList *list, uint64_t start, uint64_t size, const char *name, bool global)
 {
@@ -58,13 +58,14 @@ static void test_a_list_has_one_name_an_address(void **state G_GNUC_UNUSED)
 	check_kernel_like_list(list);
 }
 
-static NameList *load_bytes(const char *bytes, size_t size)
+/* With stems, only an excerpt. */
+static NameList *load_bytes(const char *bytes, size_t size, const char *const *stems)
 {
 	g_autofree char *path = NULL;
 
 	close(g_file_open_tmp(NULL, &path, NULL));
 	assert_true(g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-	NameList *list = name_list_load(path, NULL);
+	NameList *list = stems ? name_excerpt_read(path, stems) : name_list_load(path, NULL);
 	g_unlink(path);
 	return list;
 }
@@ -75,14 +76,38 @@ static void test_a_kept_list_loads_whole_or_not_at_all(void **state G_GNUC_UNUSE
 	g_autoptr(GBytes) kept = name_list_serialize(list);
 	size_t size = g_bytes_get_size(kept);
 	g_autofree char *bytes = g_memdup2(g_bytes_get_data(kept, NULL), size);
-	g_autoptr(NameList) loaded = load_bytes(bytes, size);
+	g_autoptr(NameList) loaded = load_bytes(bytes, size, NULL);
+	const char *const stems[] = { "a", NULL };
 
 	check_kernel_like_list(loaded);
 	for (size_t i = 0; i < size; i++) {
-		assert_null(load_bytes(bytes, i));
+		assert_null(load_bytes(bytes, i, NULL));
+		assert_null(load_bytes(bytes, i, stems));
 		bytes[i] ^= 4;
-		assert_null(load_bytes(bytes, size));
+		assert_null(load_bytes(bytes, size, NULL));
+		assert_null(load_bytes(bytes, size, stems));
 		bytes[i] ^= 4;
+	}
+}
+
+/* The list is many times the size of the pieces in which it is read. */
+static void test_an_excerpt_has_the_wanted_names_and_the_last(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(NameList) list = name_list_new();
+
+	for (unsigned i = 0; i < 30000; i++) {
+		g_autofree char *name = g_strdup_printf("f%u%s%s", i, i % 2 ? "" : "_idle", i % 3 ? "" : "_halt");
+		add(list, UINT64_C(16) * i, 10, name, false);
+	}
+	g_autoptr(GBytes) kept = name_list_serialize(list);
+	g_autoptr(NameList) excerpt = load_bytes(g_bytes_get_data(kept, NULL), g_bytes_get_size(kept),
+						 (const char *const[]){ "idle", "halt", NULL });
+
+	assert_int_equal(name_list_size(excerpt), 15000 + 10000 - 5000 + 1);
+	for (uint64_t i = 0; i < 30000; i++) {
+		bool wanted = i % 2 == 0 || i % 3 == 0 || i == 29999;
+		assert_string_equal(name_at(excerpt, 16 * i + 9), wanted ? name_at(list, 16 * i) : "none");
+		assert_string_equal(name_at(excerpt, 16 * i + 10), "none");
 	}
 }
 
@@ -163,6 +188,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_list_has_one_name_an_address),
 		cmocka_unit_test(test_a_kept_list_loads_whole_or_not_at_all),
+		cmocka_unit_test(test_an_excerpt_has_the_wanted_names_and_the_last),
 		cmocka_unit_test(test_build_id_among_notes),
 		cmocka_unit_test(test_short_names_and_classes),
 		cmocka_unit_test(test_full_names),

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "daemon/pipeline/kernel/bpf.h"
+#include "daemon/pipeline/kernel/halt.h"
 #include "daemon/pipeline/kernel/module_layout.h"
 #include "daemon/pipeline/kernel/modules.h"
-#include "symbols/name_list.h"
+#include "symbols/name_excerpt.h"
 
 #define HALT_CACHE_SIZE 64
 
@@ -21,8 +22,8 @@ struct kernel_code {
 	uint64_t base; /* what offsets count from */
 	uint64_t start;
 	uint64_t end;
-	bool running; /* it is the kernel that runs here, whose names can be read */
-	NameList *names;
+	bool running;    /* it is the kernel that runs here, whose names can be read */
+	NameList *names; /* only those of its halt functions, and its last */
 
 	struct {
 		uint64_t offset; /* plus one */
@@ -62,26 +63,39 @@ static void set_build_id(Image *image, const char *build_id)
 	image->identity = g_strdup(build_id);
 }
 
-/* Reads the list from the store, or else makes and keeps it. */
+static NameList *excerpt_of(NameList *all)
+{
+	NameList *excerpt = name_list_new();
+
+	for (size_t i = 0, count = name_list_size(all); i < count; i++) {
+		NameEntry entry = name_list_at(all, i);
+		if (i == count - 1 || halt_is_function(entry.name))
+			name_list_add(excerpt, &entry);
+	}
+	return excerpt;
+}
+
+/* Takes what it needs from the list in the store, or else makes the list and keeps it. */
 static void load_names(KernelCode *code)
 {
 	Image *image = code->image;
-	if (image->keeping)
-		return;
-
 	g_autofree char *path =
 		image_store_find(keeper_store(catalog_keeper(code->catalog)), image->identity, KEPT_NAMES);
-	NameList *kept = path ? name_list_load(path, NULL) : NULL;
-	g_autoptr(GError) error = NULL;
 
-	if (code->names)
-		name_list_free(kept);
-	else
-		code->names = kept ? kept : kallsyms_kernel_names(&error);
-	if (error)
+	if (path && !code->names)
+		code->names = name_excerpt_read(path, halt_stems);
+	if (image->keeping || (path && code->names))
+		return;
+
+	g_autoptr(GError) error = NULL;
+	g_autoptr(NameList) all = kallsyms_kernel_names(&error);
+	if (!all) {
 		image_set_problem(image, error->message);
-	else if (!kept)
-		catalog_keep_names(code->catalog, image, name_list_serialize(code->names));
+		return;
+	}
+	if (!code->names)
+		code->names = excerpt_of(all);
+	catalog_keep_names(code->catalog, image, name_list_serialize(all));
 }
 
 void kernel_code_prepare(KernelCode *code)
@@ -177,37 +191,6 @@ Place kernel_code_place(KernelCode *code, uint64_t address, uint64_t time)
 	return !place.image && (in_text || code->hidden) ? place_in_text(code, address) : place;
 }
 
-/* Where the interrupt that samples is not an NMI, it arrives once the idle loop lets interrupts in again. */
-static bool is_halt_function(const char *name)
-{
-	static const char *const patterns[] = {
-		"*safe_halt*",
-		"native_halt*",
-		"*default_idle*",
-		"arch_cpu_idle",
-		"cpu_do_idle*",
-		"mwait_idle*",
-		"intel_idle*",
-		"poll_idle*",
-		"cpu_idle_poll*",
-		"acpi_idle_*",
-		"io_idle*",
-		"*_ffh_cstate_enter",
-		"amd_e400_idle",
-		"cpuidle_enter_state*",
-		"cpuidle_idle_call*",
-		"*local_irq_enable",
-		"*xen_hypercall_sched_op",
-		"psci_cpu_suspend_enter",
-		"tdx_halt",
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-		if (g_pattern_match_simple(patterns[i], name))
-			return true;
-	return false;
-}
-
 bool kernel_code_is_halt(KernelCode *code, Place place)
 {
 	size_t slot = place.offset % HALT_CACHE_SIZE;
@@ -218,7 +201,7 @@ bool kernel_code_is_halt(KernelCode *code, Place place)
 	if (code->halts[slot].offset != place.offset + 1) {
 		code->halts[slot].offset = place.offset + 1;
 		code->halts[slot].halt =
-			name_list_find(code->names, place.offset, &entry) && is_halt_function(entry.name);
+			name_list_find(code->names, place.offset, &entry) && halt_is_function(entry.name);
 	}
 	return code->halts[slot].halt;
 }

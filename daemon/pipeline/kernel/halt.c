@@ -1,0 +1,41 @@
+#include "daemon/pipeline/kernel/halt.h"
+
+#include <glib.h>
+#include <string.h>
+
+const char *const halt_stems[] = { "idle",           "halt", "_cstate_enter", "local_irq_enable", "_sched_op",
+				   "_suspend_enter", NULL };
+
+/* Where the interrupt that samples is not an NMI, it arrives once the idle loop lets interrupts in again. */
+bool halt_is_function(const char *name)
+{
+	static const char *const patterns[] = {
+		"*safe_halt*",
+		"native_halt*",
+		"*default_idle*",
+		"arch_cpu_idle",
+		"cpu_do_idle*",
+		"mwait_idle*",
+		"intel_idle*",
+		"poll_idle*",
+		"cpu_idle_poll*",
+		"acpi_idle_*",
+		"io_idle*",
+		"*_ffh_cstate_enter",
+		"amd_e400_idle",
+		"cpuidle_enter_state*",
+		"cpuidle_idle_call*",
+		"*local_irq_enable",
+		"*xen_hypercall_sched_op",
+		"psci_cpu_suspend_enter",
+		"tdx_halt",
+	};
+	const char *const *stem = halt_stems;
+
+	while (*stem && !strstr(name, *stem))
+		stem++;
+	for (size_t i = 0; *stem && i < G_N_ELEMENTS(patterns); i++)
+		if (g_pattern_match_simple(patterns[i], name))
+			return true;
+	return false;
+}
