@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define FIRST_SLOTS 1024U
-#define BATCH 32
+#define BATCH 64
 
 /* The profiled load has emptied the caches by the time that samples are read, so they wait in batches while the
  * memory that they need is fetched. */
@@ -98,10 +98,15 @@ static void add_now(Aggregate *aggregate, const SampleKey *key, uint64_t period,
 static void add_waiting(Aggregate *aggregate)
 {
 	const Waiting *end = aggregate->waiting + aggregate->waiting_count;
+	size_t mask = aggregate->slot_count - 1;
 
+	for (Waiting *sample = aggregate->waiting; sample < end; sample++) {
+		sample->hash = hash_key(&sample->key);
+		__builtin_prefetch(&aggregate->slots[sample->hash & mask]);
+	}
 	for (const Waiting *sample = aggregate->waiting; sample < end; sample++) {
-		uint32_t slot = aggregate->slots[sample->hash & (aggregate->slot_count - 1)];
-		const SampleRow *row = &aggregate->rows[slot ? slot - 1 : 0];
+		uint32_t slot = aggregate->slots[sample->hash & mask];
+		const SampleRow *row = &aggregate->rows[slot ? slot - 1 : aggregate->count];
 		__builtin_prefetch(row);
 		__builtin_prefetch(&row->sums.period_squares);
 	}
@@ -110,14 +115,14 @@ static void add_waiting(Aggregate *aggregate)
 	aggregate->waiting_count = 0;
 }
 
-void aggregate_add(Aggregate *aggregate, const SampleKey *key, uint64_t period)
+SampleKey *aggregate_add(Aggregate *aggregate, uint64_t period)
 {
-	uint64_t hash = hash_key(key);
-
-	__builtin_prefetch(&aggregate->slots[hash & (aggregate->slot_count - 1)]);
-	aggregate->waiting[aggregate->waiting_count++] = (Waiting){ *key, period, hash };
 	if (aggregate->waiting_count == BATCH)
 		add_waiting(aggregate);
+
+	Waiting *sample = &aggregate->waiting[aggregate->waiting_count++];
+	sample->period = period;
+	return &sample->key;
 }
 
 const SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count)

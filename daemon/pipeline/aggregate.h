@@ -13,8 +13,9 @@ Aggregate *aggregate_new(void);
 void aggregate_free(Aggregate *aggregate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aggregate, aggregate_free)
 
-/* Allocates only when the table outgrows every size that it has had. */
-void aggregate_add(Aggregate *aggregate, const SampleKey *key, uint64_t period);
+/* Counts a sample, whose key the caller fills in before the next call: a key that was built first and then copied
+ * would stall the CPU. Allocates only when the table outgrows every size that it has had. */
+SampleKey *aggregate_add(Aggregate *aggregate, uint64_t period);
 
 /* The rows in order of arrival, valid until the next call that changes the table. */
 const SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count);

@@ -189,7 +189,7 @@ static bool is_wanted(const Pipeline *pipeline, const Image *image, const Proces
 	       ((pipeline->separate & charging) && process->program && g_strv_contains(images, process->program));
 }
 
-static SampleKey attribute(Pipeline *pipeline, uint32_t event, const Record *record)
+static void attribute(Pipeline *pipeline, uint32_t event, const Record *record, SampleKey *key)
 {
 	/* A recording without times is in order, so the present state is the right one. */
 	Record untimed;
@@ -203,35 +203,35 @@ static SampleKey attribute(Pipeline *pipeline, uint32_t event, const Record *rec
 	Place place = place_sample(pipeline, thread->process, record);
 	bool traced = event == PIPELINE_TRACED;
 	unsigned depth = traced ? MAX(pipeline->stack_depth, TRACED_STACK_DEPTH) : pipeline->stack_depth;
-	SampleKey key = { .event = event, .image = FILTERED, .cpu = record->cpu < 0 ? CPU_UNKNOWN : record->cpu };
 
+	*key = (SampleKey){ .event = event, .image = FILTERED, .cpu = record->cpu < 0 ? CPU_UNKNOWN : record->cpu };
 	if (!traced && record->pid == 0 && kernel_code_is_halt(pipeline->kernel, place))
 		place = (Place){ pipeline->idle, 0 };
 	if (!traced && !is_wanted(pipeline, place.image, thread->process, record->mode))
-		return key;
-	key.image = catalog_id(pipeline->catalog, place.image);
-	key.offset = place.offset;
-	key.thread = tasks_id(pipeline->tasks, thread, record->sample.cgroup);
+		return;
+	key->image = catalog_id(pipeline->catalog, place.image);
+	key->offset = place.offset;
+	key->thread = tasks_id(pipeline->tasks, thread, record->sample.cgroup);
 	if (depth && place.image == pipeline->idle)
-		key.stack = STACK_COMPLETE;
+		key->stack = STACK_COMPLETE;
 	else if (depth)
-		key.stack = stack_walker_walk(pipeline->walker, pipeline->writer, thread->process, record, depth);
-	return key;
+		key->stack = stack_walker_walk(pipeline->walker, pipeline->writer, thread->process, record, depth);
 }
 
 void pipeline_sample(Pipeline *pipeline, unsigned event, const Record *record)
 {
-	SampleKey key = attribute(pipeline, event_id(pipeline, event), record);
+	SampleKey *key = aggregate_add(pipeline->aggregate, record->sample.period);
 
-	aggregate_add(pipeline->aggregate, &key, record->sample.period);
-	if (pipeline->tap.record && key.image != FILTERED)
-		pipeline->tap.record(pipeline->tap.data, record, &key);
+	attribute(pipeline, event_id(pipeline, event), record, key);
+	if (pipeline->tap.record && key->image != FILTERED)
+		pipeline->tap.record(pipeline->tap.data, record, key);
 }
 
 void pipeline_trace(Pipeline *pipeline, const Record *record)
 {
-	SampleKey key = attribute(pipeline, PIPELINE_TRACED, record);
+	SampleKey key;
 
+	attribute(pipeline, PIPELINE_TRACED, record, &key);
 	if (pipeline->tap.record)
 		pipeline->tap.record(pipeline->tap.data, record, &key);
 }

@@ -279,6 +279,25 @@ bool record_decode(const struct perf_event_attr *attr, const void *bytes, size_t
 	return !in.failed;
 }
 
+bool record_decode_next(const struct perf_event_attr *attr, const void *bytes, size_t size, Record *record)
+{
+	const uint64_t optional = attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_CGROUP);
+	Cursor in = cursor_over(bytes, size);
+	uint64_t header = cursor_u64(&in);
+
+	if ((uint32_t)header != PERF_RECORD_SAMPLE || record->type != RECORD_SAMPLE ||
+	    attr->sample_type != (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | optional))
+		return record_decode(attr, bytes, size, record);
+
+	record->mode = mode_of((uint16_t)(header >> 32));
+	record->sample.ip = cursor_u64(&in);
+	read_task(&in, record);
+	record->time = cursor_u64(&in);
+	record->sample.period = field(&in, optional & PERF_SAMPLE_PERIOD);
+	record->sample.cgroup = field(&in, optional & PERF_SAMPLE_CGROUP);
+	return !in.failed;
+}
+
 uint64_t record_peek_id(const struct perf_event_attr *attr, const void *bytes, size_t size)
 {
 	const uint64_t before_id = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;

@@ -29,6 +29,13 @@ void column_put_bytes(Column *column, const void *bytes, size_t size)
 	column->size += size;
 }
 
+void column_put_zeros(Column *column, size_t count)
+{
+	column_reserve(column, count + 1);
+	memset(column->data + column->size, 0, count);
+	column->size += count;
+}
+
 static bool is_all_zeros(const Column *column)
 {
 	return column->size == 0 ||

@@ -47,6 +47,18 @@ static inline void column_put(Column *column, uint64_t value)
 	column->size = (size_t)(at - column->data);
 }
 
+void column_put_zeros(Column *column, size_t count);
+
+/* For a column that is mostly all zeros: those cost nothing until another value follows. `row` counts from zero. */
+static inline void column_put_rare(Column *column, size_t row, uint64_t value)
+{
+	if (G_LIKELY(!(value | column->size)))
+		return;
+	if (!column->size)
+		column_put_zeros(column, row);
+	column_put(column, value);
+}
+
 /* Appends the first `count` columns to out and empties them. Each must be within COLUMN_MAX_SIZE. */
 void columns_write(ColumnWriter *writer, unsigned count, ColumnPacking packing, GByteArray *out);
 

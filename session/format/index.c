@@ -25,7 +25,7 @@ void index_write(const GArray *entries, GByteArray *out)
 			column_put(&writer.column[COLUMN_CPU], (uint32_t)(block[i].cpu + 1));
 			column_put(&writer.column[COLUMN_EVENT], block[i].event);
 			column_put(&writer.column[COLUMN_FILE_SIZE], block[i].file_size);
-			sums_put(&writer.column[COLUMN_SUMS], &block[i].sums, 0);
+			sums_put(&writer.column[COLUMN_SUMS], i, &block[i].sums, 0);
 		}
 
 		size_t start = block_begin(out, BLOCK_INDEX);

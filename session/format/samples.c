@@ -90,9 +90,9 @@ static void put_row(SampleEncoder *encoder, const SampleRow *row)
 		encoder->period = row->sums.period / MAX(row->sums.samples, 1);
 	}
 	column_put(&columns[COLUMN_OFFSET], row->key.offset - encoder->last.offset);
-	column_put(&columns[COLUMN_STACK], zigzag((uint64_t)row->key.stack - encoder->last.stack));
+	column_put_rare(&columns[COLUMN_STACK], encoder->count, zigzag((uint64_t)row->key.stack - encoder->last.stack));
 	column_put(&columns[COLUMN_THREAD], list_thread(encoder, row->key.thread));
-	sums_put(&columns[COLUMN_SUMS], &row->sums, encoder->period);
+	sums_put(&columns[COLUMN_SUMS], encoder->count, &row->sums, encoder->period);
 	encoder->last = row->key;
 	encoder->count++;
 }

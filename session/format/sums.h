@@ -16,16 +16,17 @@ static inline double sums_even_squares(const SampleSums *sums, uint64_t usual)
 	return sums->samples ? (double)sums->period * (double)sums->period / (double)sums->samples : 0;
 }
 
-static inline void sums_put(Column columns[static SUMS_COLUMNS], const SampleSums *sums, uint64_t usual)
+static inline void sums_put(Column columns[static SUMS_COLUMNS], size_t row, const SampleSums *sums, uint64_t usual)
 {
 	double even = sums_even_squares(sums, usual);
 	uint64_t bits;
 
 	memcpy(&bits, &sums->period_squares, sizeof(bits));
 	column_put(&columns[0], sums->samples - 1);
-	column_put(&columns[1], zigzag(sums->period - sums->samples * usual));
+	column_put_rare(&columns[1], row, zigzag(sums->period - sums->samples * usual));
 	/* Reversed, because the double of a whole number ends in zeros. */
-	column_put(&columns[2], fabs(sums->period_squares - even) <= even * 1e-9 ? 0 : GUINT64_SWAP_LE_BE(bits) + 1);
+	column_put_rare(&columns[2], row,
+			fabs(sums->period_squares - even) <= even * 1e-9 ? 0 : GUINT64_SWAP_LE_BE(bits) + 1);
 }
 
 static inline uint64_t sums_get_samples(Cursor columns[static SUMS_COLUMNS])

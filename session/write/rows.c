@@ -2,6 +2,7 @@
 
 #include "session/format/block.h"
 
+#define FETCH_AHEAD 12
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1U << DIGIT_BITS)
 
@@ -111,8 +112,13 @@ void row_buffer_write(const RowBuffer *buffer, GByteArray *out)
 
 	g_autoptr(SampleEncoder) encoder = sample_encoder_new(out, PACK_NONE);
 	g_autofree Item *items = sort_rows(buffer);
-	for (size_t i = 0; i < buffer->count; i++)
+	for (size_t i = 0; i < buffer->count; i++) {
+		const SampleRow *later = &buffer->rows[items[MIN(i + FETCH_AHEAD, buffer->count - 1)].row];
+
+		__builtin_prefetch(later);
+		__builtin_prefetch(&later->sums.period_squares);
 		sample_encoder_add(encoder, &buffer->rows[items[i].row]);
+	}
 	sample_encoder_finish(encoder);
 }
 

@@ -75,7 +75,7 @@ static void test_aggregate_keeps_every_field_of_the_key_apart(void **state G_GNU
 			SampleKey key = {
 				i & 3, i >> 2 & 3, (int32_t)(i >> 4 & 3) - 1, i >> 6 & 3, i >> 8 & 3, i >> 10
 			};
-			aggregate_add(aggregate, &key, period);
+			*aggregate_add(aggregate, period) = key;
 		}
 	}
 
@@ -87,7 +87,7 @@ static void test_aggregate_keeps_every_field_of_the_key_apart(void **state G_GNU
 		assert_int_equal((int)rows[i].sums.period_squares, 1 + 4 + 9);
 	}
 	aggregate_clear(aggregate);
-	aggregate_add(aggregate, &(SampleKey){ .cpu = -1 }, 7);
+	*aggregate_add(aggregate, 7) = (SampleKey){ .cpu = -1 };
 	assert_int_equal(aggregate_rows(aggregate, &count)->sums.period, 7);
 	assert_int_equal(count, 1);
 }

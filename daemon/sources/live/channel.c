@@ -288,32 +288,34 @@ static void tell_losses(Channel *channel, uint64_t total, uint64_t until)
 	channel->stream.lost(channel->stream.data, channel->cpu, channel->last_time, until, count);
 }
 
-static void deliver_record(Channel *channel, const uint8_t *bytes, size_t size)
+/* `record` is the one before. Streams of several counters tell them apart by an id, so their samples are never plain.
+ */
+static void deliver_record(Channel *channel, const uint8_t *bytes, size_t size, Record *record)
 {
 	size_t counter = 0;
-	Record record;
 
 	if (channel->counter_of_id) {
 		uint64_t id = record_peek_id(&channel->counters[0].attr, bytes, size);
 		counter = GPOINTER_TO_SIZE(g_hash_table_lookup(channel->counter_of_id, GSIZE_TO_POINTER(id)));
 	}
-	if (!record_decode(&channel->counters[counter].attr, bytes, size, &record)) {
+	if (!record_decode_next(&channel->counters[counter].attr, bytes, size, record)) {
 		channel->stream.lost(channel->stream.data, channel->cpu, channel->last_time, channel->last_time, 1);
 		return;
 	}
-	if (record.type == RECORD_LOST) {
-		channel->lost_in_records += record.lost.count;
-		tell_losses(channel, channel->lost_in_records, record.time);
+	if (record->type == RECORD_LOST) {
+		channel->lost_in_records += record->lost.count;
+		tell_losses(channel, channel->lost_in_records, record->time);
 		return;
 	}
-	channel->last_time = record.time;
-	record.cpu = channel->cpu;
-	channel->stream.record(channel->stream.data, counter, &record);
+	channel->last_time = record->time;
+	record->cpu = channel->cpu;
+	channel->stream.record(channel->stream.data, counter, record);
 }
 
 void channel_deliver(Channel *channel, const uint8_t *bytes, size_t size)
 {
 	struct perf_event_header header;
+	Record record = { 0 };
 
 	channel->was_full |=
 		size + LARGEST_SAMPLE + channel->counters[0].attr.sample_stack_user > ring_capacity(channel->ring);
@@ -321,7 +323,7 @@ void channel_deliver(Channel *channel, const uint8_t *bytes, size_t size)
 		memcpy(&header, bytes, sizeof(header));
 		if (header.size < sizeof(header) || header.size > size)
 			return;
-		deliver_record(channel, bytes, header.size);
+		deliver_record(channel, bytes, header.size, &record);
 	}
 }
 
