@@ -128,7 +128,7 @@ def test_moved_and_edited_sources(thresh, scratch):
 def test_simulated_calls(thresh):
     thresh("record", "--simulate", "-e", "INST_RETIRED", "--", build("split.c", "-static"), 0.01)
     line = next(line for line in lines_of(thresh.json("annotate", "--full", "main"), "source")
-                if "NAME(PREFIX, 30)(start" in line["text"])
+                if "share_30(start" in line["text"])
 
     assert [(call["symbol"], call["count"]) for call in line["calls"]] == [("share_30", 4)]
     assert "simulated" in thresh("annotate", "main").stdout.lower()

@@ -4,12 +4,12 @@ import pytest
 
 from harness.machine import needs_root
 from harness.report import assert_split
-from harness.workloads import build
+from harness.workloads import build, renamed
 
 
 @needs_root
 def test_sampling_goes_on_while_a_file_hangs(thresh, scratch):
-    hung = build("split.c", "-DPREFIX=hung", "-Wl,--build-id=none", to=scratch / "hung")
+    hung = build("split.c", *renamed("hung"), "-Wl,--build-id=none", to=scratch / "hung")
     sound = build("split.c", to=scratch / "sound")
     holder = thresh.spawn([build("hold_opens.c"), hung])
     if holder.stdout.readline() != "ready\n":

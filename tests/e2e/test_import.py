@@ -12,7 +12,7 @@ import pytest
 from harness.machine import needs_program, needs_root, pinned
 from harness.perf_data import END_OF_ROUND, Recording, lost, mapping, record, sample
 from harness.report import assert_split
-from harness.workloads import build
+from harness.workloads import build, renamed
 
 PERF_RECORD = ["perf", "record", "--no-bpf-event", "--no-buildid-cache", "--quiet", "-o", "perf.data"]
 CLOCK = ["-e", "cpu-clock", "-c", "200000"]
@@ -62,7 +62,7 @@ class TestWhatPerfRecords:
     def test_a_rebuilt_program_does_not_lend_its_names(self, thresh):
         program = build("split.c", to=thresh.scratch / "program")
         thresh.run([*PERF_RECORD, *CLOCK, "--", program, 0.1])
-        build("split.c", "-DPREFIX=decoy", to=program)
+        build("split.c", *renamed("decoy"), to=program)
         thresh("import", "perf.data")
         assert thresh.report("session:perf.data", "--symbols").shares(image=program) == {None: 100}
 

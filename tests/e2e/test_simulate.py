@@ -147,7 +147,7 @@ def test_without_valgrind(thresh, scratch):
 
 @needs_program("clang")
 def test_dwarf_5_from_clang_works_or_gets_the_remedy(thresh):
-    program = build("stride.c", "-gdwarf-5", WORKLOADS / "split.c", "-DENTRY=other", compiler="clang")
+    program = build("stride.c", "-gdwarf-5", WORKLOADS / "split.c", "-Dmain=other", compiler="clang")
     result = thresh("record", "--simulate", "-q", "-e", "instructions", "--", program, status=None)
     if result.returncode:
         assert "-gdwarf-4" in result.stderr

@@ -16,7 +16,7 @@ from harness.paths import WORKLOADS
 from harness.report import Report, assert_split
 from harness.symbols import (SECONDS, SHARES, address_of, build_id, import_addresses, names_at_starts, output, record,
                              symbol_ranges)
-from harness.workloads import build
+from harness.workloads import build, renamed
 
 NO_BUILD_ID = "-Wl,--build-id=none"
 
@@ -51,7 +51,7 @@ def test_debuglink(thresh, scratch, flags):
     assert_split(thresh.report("--symbols", "--root", "root"), image=program)
     assert_split(thresh.report("--symbols", "--image-path", "root"), image=program)
 
-    separate(build(SHARES, "-DPREFIX=decoy", *flags, to=scratch / "decoy"), scratch / "bin/split.debug")
+    separate(build(SHARES, *renamed("decoy"), *flags, to=scratch / "decoy"), scratch / "bin/split.debug")
     report = thresh.report("--symbols")
     assert_no_names(report, program)
     assert any("split.debug is not used" in warning for warning in report["warnings"])
@@ -75,7 +75,7 @@ def test_by_build_id(thresh, scratch, stripped):
 
     place = move(debug, scratch / f"root/usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug")
     assert_split(thresh.report("--symbols", "--root", "root"), image=program)
-    shutil.copy(build(SHARES, "-DPREFIX=decoy"), place)
+    shutil.copy(build(SHARES, *renamed("decoy")), place)
     assert_no_names(thresh.report("--symbols", "--root", "root"), program)
 
 
@@ -84,7 +84,7 @@ def test_images_that_were_not_kept(thresh, scratch):
     record(thresh, program, SECONDS)
     shutil.rmtree(thresh.dir / "images")
     move(program, scratch / f"root{program}")
-    build(SHARES, "-DPREFIX=decoy", to=program)
+    build(SHARES, *renamed("decoy"), to=program)
 
     report = thresh.report("--symbols")
     assert_no_names(report, program)
@@ -187,7 +187,7 @@ def test_the_c_library_agrees_with_addr2line(thresh):
 
 
 def with_dwz(program):
-    twin = build(SHARES, "-DPREFIX=twin", to=program.with_name("twin"))
+    twin = build(SHARES, *renamed("twin"), to=program.with_name("twin"))
     output("dwz", "-m", "shared.debug", program.name, twin.name, cwd=program.parent)
 
 

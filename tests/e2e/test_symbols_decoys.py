@@ -8,7 +8,7 @@ import pytest
 from harness.machine import needs_root
 from harness.report import assert_split
 from harness.symbols import FAULTS, LIFETIME, SECONDS, SHARES, library, record
-from harness.workloads import build
+from harness.workloads import build, renamed
 
 with_and_without_build_id = pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build-id", "none"])
 
@@ -25,7 +25,7 @@ def assert_right(thresh, image=None):
 
 
 def decoy(*flags, to=None):
-    return build(SHARES, "-DPREFIX=decoy", *flags, to=to)
+    return build(SHARES, *renamed("decoy"), *flags, to=to)
 
 
 @with_and_without_build_id
@@ -45,7 +45,7 @@ def test_changed_during_recording(thresh, scratch, script, flags):
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"], ["-Wl,--build-id=0xdeadbeef"]])
 def test_two_builds_at_one_path_keep_their_own_names(thresh, scratch, flags):
     build(SHARES, *flags, to=scratch / "split")
-    build(SHARES, "-DPREFIX=later", *flags, to=scratch / "later")
+    build(SHARES, *renamed("later"), *flags, to=scratch / "later")
     record(thresh, "sh", "-ec", './split "$1"; cp later split; ./split "$1"', "sh", LIFETIME)
 
     shares = thresh.report("--symbols").shares(image="split")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import perf_data
 from harness.thresh import Thresh
-from harness.workloads import build
+from harness.workloads import build, renamed
 
 # Page faults, unlike time, divide exactly however busy the machine is.
 SHARES = "symbols/shares.c"
@@ -29,7 +29,7 @@ def record_all(thresh: Thresh, programs: Iterable[Path]) -> None:
 
 def library(prefix: str = "share", *flags: str, to: Path | None = None) -> Path:
     """SHARES for dlopen, with `run` in place of main."""
-    return build(SHARES, "-shared", "-fPIC", "-DENTRY=run", f"-DPREFIX={prefix}", *flags, to=to)
+    return build(SHARES, "-shared", "-fPIC", "-Dmain=run", *renamed(prefix), *flags, to=to)
 
 
 def output(*command: object, **options) -> str:

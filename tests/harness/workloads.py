@@ -32,6 +32,11 @@ def build(source: str | Path, *flags: str, compiler: str | None = None, to: Path
     return Path(shutil.copy(program, to))
 
 
+def renamed(prefix: str) -> list[str]:
+    """The flags that turn share_60, share_30 and share_10 into PREFIX_60 and so on."""
+    return [f"-Dshare_{percent}={prefix}_{percent}" for percent in (60, 30, 10)]
+
+
 def _fingerprint(command: list[str], source: Path) -> str:
     digest = hashlib.sha256(repr(command).encode())
     for path in [source, *sorted(source.parent.glob("*.h"))]:

@@ -1,18 +1,7 @@
-/* split [SECONDS]: spends SECONDS (1) of CPU time, 60% in share_60, 30% in share_30 and 10% in share_10.
- *
- * -DPREFIX=decoy renames them decoy_60 and so on. -DENTRY=name renames main, for use as a library. */
+/* split [SECONDS]: spends SECONDS (1) of CPU time, 60% in share_60, 30% in share_30 and 10% in share_10. */
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
-
-#ifndef PREFIX
-#define PREFIX share
-#endif
-#ifndef ENTRY
-#define ENTRY main
-#endif
-#define JOIN(prefix, percent) prefix##_##percent
-#define NAME(prefix, percent) JOIN(prefix, percent)
 
 enum {
 	ROUNDS = 4,
@@ -39,31 +28,31 @@ static inline __attribute__((always_inline)) void spin_until(double deadline, ui
 		}
 }
 
-static __attribute__((noinline)) void NAME(PREFIX, 60)(double deadline)
+static __attribute__((noinline)) void share_60(double deadline)
 {
 	spin_until(deadline, 60);
 }
 
-static __attribute__((noinline)) void NAME(PREFIX, 30)(double deadline)
+static __attribute__((noinline)) void share_30(double deadline)
 {
 	spin_until(deadline, 30);
 }
 
-static __attribute__((noinline)) void NAME(PREFIX, 10)(double deadline)
+static __attribute__((noinline)) void share_10(double deadline)
 {
 	spin_until(deadline, 10);
 }
 
-int ENTRY(int argc, char **argv)
+int main(int argc, char **argv)
 {
 	double length = (argc > 1 ? atof(argv[1]) : 1) / ROUNDS;
 
 	for (int i = 0; i < ROUNDS; i++) {
 		double start = cpu_seconds();
 
-		NAME(PREFIX, 60)(start + 0.6 * length);
-		NAME(PREFIX, 30)(start + 0.9 * length);
-		NAME(PREFIX, 10)(start + length);
+		share_60(start + 0.6 * length);
+		share_30(start + 0.9 * length);
+		share_10(start + length);
 	}
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* loader WAY SECONDS FILE...: brings each FILE's code into memory in an unusual way, and runs it for SECONDS.
- * A FILE is shares.c as a library with -DENTRY=run, except for the ways that exec it. */
+ * A FILE is shares.c as a library with -Dmain=run, except for the ways that exec it. */
 #include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
