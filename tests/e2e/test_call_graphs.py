@@ -20,8 +20,9 @@ def line_of(marker):
     return next(number for number, line in enumerate(lines, 1) if marker in line)
 
 
-@pytest.mark.parametrize("source, size", [("sort_numbers.c", 150), ("word_count.cc", 800)])
+@pytest.mark.parametrize("source, size", [("sort_numbers.c", 600), ("word_count.cc", 2500)])
 def test_stacks_reach_main_without_frame_pointers(thresh, source, size):
+    """The runs are long enough to dwarf the few milliseconds before and after main."""
     thresh("record", "-q", "-g", "-e", "cpu-clock:250000", "--", build(source, NO_FRAME_POINTERS), size)
     report = thresh.report("--symbols")
     assert report.samples() > 500
