@@ -18,15 +18,20 @@ def recorded(module_thresh):
     return module_thresh
 
 
-def annotate(thresh, path, *options):
-    """callgrind_annotate's totals, and its costs by function."""
-    result = thresh.run(["callgrind_annotate", "--threshold=100", "--auto=no", "--show-percs=no", *options, path])
+def annotate(thresh, path, inclusive=False):
+    """callgrind_annotate's totals, and its costs by function.
+
+    Code inlined from another file has a row of its own, which the function's inclusive row already holds.
+    """
+    result = thresh.run(["callgrind_annotate", "--threshold=100", "--auto=no", "--show-percs=no",
+                         f"--inclusive={'yes' if inclusive else 'no'}", path])
+    combine = max if inclusive else sum
     assert result.stderr == ""
     costs = {}
     for numbers, name in re.findall(r"^ *((?:[\d,.]+ +)+)(PROGRAM TOTALS|.*:.*)", result.stdout, re.MULTILINE):
         name = re.sub(r" \[[^\[]*\]$", "", name.split(":", 1)[-1])
         values = [int(number.replace(",", "").replace(".", "0")) for number in numbers.split()]
-        costs[name] = [a + b for a, b in zip(values, costs.get(name, [0] * len(values)))]
+        costs[name] = [combine(pair) for pair in zip(values, costs.get(name, [0] * len(values)))]
     return costs.pop("PROGRAM TOTALS"), costs
 
 
@@ -69,7 +74,7 @@ def test_callgrind_has_every_event_and_function(recorded, session):
 @needs_program("callgrind_annotate")
 def test_callgrind_counts_recursion_once(recorded):
     path = export(recorded, "callgrind.out", "session:stacks", "--weight", "samples")
-    _, inclusive = annotate(recorded, path, "--inclusive=yes")
+    _, inclusive = annotate(recorded, path, inclusive=True)
     stacks = folded(recorded, "session:stacks")
 
     for name in ("main", "long_branch", "descend", "spin"):
