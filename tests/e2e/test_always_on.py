@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness.collecting import sessions, status, touches, wait_until
+from harness.collecting import every_fault_of, sessions, status, touches, wait_until
 from harness.machine import needs_program, needs_root, pinned
 from harness.paths import BIN, SOURCE
 from harness.workloads import build
@@ -30,8 +30,7 @@ def test_rotation_has_no_gap_and_no_overlap_while_a_program_lingers(thresh, scra
     ship = script(scratch / "ship; it", f'echo "$1 $THRESH_SESSION" >> {scratch}/shipped; '
                   f"while [ -e {scratch}/slow ]; do sleep 0.1; done")
     (scratch / "slow").touch()
-    thresh("ctl", "-e", "page-faults:1", "--image", faults, "--ring-size=16M", "--rotate=1s", "--on-rotate", ship,
-           "--start")
+    thresh("ctl", *every_fault_of(faults), "--rotate=1s", "--on-rotate", ship, "--start")
     runs = 0
     while len(rotated(thresh)) < 3:
         thresh.run(pinned(faults, 5000))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness.known_samples import table_lines
-from harness.machine import needs_program
+from harness.machine import needs_program, pinned
 from harness.paths import WORKLOADS
 from harness.workloads import build
 
@@ -40,9 +40,10 @@ def test_inclusive_shares_of_a_known_tree(thresh):
 
 @pytest.fixture(scope="module")
 def faults(module_thresh):
+    """On one CPU, as each CPU's counter keeps a remainder, and with rings that hold the whole run."""
     program = build("fault_tree.c", to=module_thresh.scratch / "fault_tree")
-    module_thresh("record", "-q", "-g", "--stack-size", "1K", "-e", "page-faults:10", "-e", "page-faults:50",
-                  "--", program)
+    module_thresh.run(pinned(module_thresh.program, "record", "-q", "-g", "--stack-size=1K", "--ring-size=2M",
+                             "-e", "page-faults:10", "-e", "page-faults:50", "--", program))
     return module_thresh
 
 

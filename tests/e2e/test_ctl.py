@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from harness.collecting import FAST_CLOCK, has_ended, paranoid, sessions, status, touches
+from harness.collecting import FAST_CLOCK, every_fault_of, has_ended, paranoid, sessions, status, touches
 from harness.machine import PINNED_CPU, needs_root, pinned
 from harness.report import assert_split
 from harness.workloads import build
@@ -56,7 +56,7 @@ def test_each_action_has_every_sample_so_far_and_none_twice(thresh, faults):
         thresh.run(pinned(faults, count))
         thresh("ctl", *actions)
 
-    thresh("ctl", "--start", "--event", "page-faults:1", "--image", faults)
+    thresh("ctl", "--start", *every_fault_of(faults))
     fault_then(1000, "--reset")
     fault_then(2000, "--dump")
     assert touches(thresh, faults) == 2000
@@ -149,7 +149,7 @@ def test_two_folders_have_two_daemons_however_long_their_paths(thresh):
 def test_the_sudo_user_reads_and_no_other_user_does(thresh, faults):
     person = pwd.getpwnam("daemon")
     thresh.env |= {"SUDO_UID": person.pw_uid, "SUDO_GID": person.pw_gid, "SUDO_USER": person.pw_name}
-    thresh("ctl", "--event", "page-faults:1", "--image", faults, "--start")
+    thresh("ctl", *every_fault_of(faults), "--start")
     thresh.run(pinned(faults, 1000))
 
     same = thresh.as_user("daemon", same_dir=True)
@@ -172,7 +172,7 @@ def test_without_privilege_no_daemon_is_left_and_sudo_then_works_in_the_same_fol
     if paranoid() <= 0:
         pytest.skip("any user may sample the machine")
     nobody = thresh.as_user()
-    assert "sudo" in nobody("ctl", "--event=page-faults:1", "--image", faults, "--start", status=1).stderr
+    assert "sudo" in nobody("ctl", *every_fault_of(faults), "--start", status=1).stderr
     assert thresh.daemons() == [] and sessions(nobody) == []
 
     sudo = {"THRESH_SESSION_DIR": nobody.dir, "SUDO_UID": nobody.user.pw_uid}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.collecting import has_ended, process_state, sessions, status, touches, wait_until
+from harness.collecting import every_fault_of, has_ended, process_state, sessions, status, touches, wait_until
 from harness.machine import needs_root, pinned
 from harness.workloads import build
 
@@ -25,7 +25,7 @@ def faults(scratch):
 
 def start(thresh, faults, *options):
     """Samples every page fault of that program, and returns the daemon's pid."""
-    return thresh.json("ctl", "--event", "page-faults:1", "--image", faults, *options, "--start", "--status")["pid"]
+    return thresh.json("ctl", *every_fault_of(faults), *options, "--start", "--status")["pid"]
 
 
 def connect(thresh):
@@ -130,7 +130,7 @@ def test_mappings_recover_after_the_side_band_overflows(thresh, scratch):
 
 
 def test_several_threads_drain_without_loss_or_repeat(thresh, faults):
-    start(thresh, faults, "--drain-threads=3", "--ring-size=8M", "--event", "minor-faults:1")
+    start(thresh, faults, "--drain-threads=3", "--event", "minor-faults:1")
     workers = [thresh.spawn(pinned(faults, 30000, cpu=cpu)) for cpu in sorted(os.sched_getaffinity(0))[:2]]
     assert all(worker.wait(30) == 0 for worker in workers)
     thresh("ctl", "--stop")
@@ -138,7 +138,7 @@ def test_several_threads_drain_without_loss_or_repeat(thresh, faults):
 
 
 def test_many_calls_at_once_make_one_daemon_and_lose_nothing(thresh, faults):
-    thresh("ctl", "--event", "page-faults:1", "--image", faults, "--ring-size=8M")
+    thresh("ctl", *every_fault_of(faults))
     assert [call.wait(60) for call in [thresh.start("ctl", "--start") for _ in range(5)]] == [0] * 5
     assert len(thresh.daemons()) == 1
 
@@ -227,7 +227,7 @@ def test_status_tells_of_a_full_disk_and_writing_resumes(thresh, faults, small_d
     def ctl(*arguments, **options):
         return small_disk(thresh.program, "ctl", *arguments, **options)
 
-    ctl("--event", "page-faults:1", "--image", faults, "--start")
+    ctl(*every_fault_of(faults), "--start")
     thresh.run(pinned(faults, 1000))
     ctl("--dump")
     small_disk("sh", "-c", f"cat /dev/zero > {thresh.dir}/ballast", status=1)

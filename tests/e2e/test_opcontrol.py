@@ -46,7 +46,7 @@ def test_opcontrol_keeps_its_settings_in_daemonrc(thresh, scratch):
         "Separate options: library kernel cpu", "vmlinux file: none", f"Image filter: {faults}", "Call-graph depth: 0",
         "CPU buffer size: 65536"]
 
-    opcontrol("--event=page-faults:1", "--start")
+    opcontrol("--event=page-faults:1", "--cpu-buffer-size=200000", "--start")
     thresh.run(pinned(faults, 3000))
     opcontrol("--shutdown")
     assert touches(thresh, faults) == 3000

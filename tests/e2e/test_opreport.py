@@ -18,10 +18,10 @@ def opreport(module_thresh):
                                           (tool, "changed", 0, (0, 100))], events)
     import_samples(module_thresh, "new", [(app, "share_60", 1, (30, 750)), (app, "share_10", 1, (70, 250))], events)
     program = build("fault_tree.c", to=module_thresh.scratch / "fault_tree")
-    module_thresh("record", "-q", "-g", "--stack-size", "1K", "--separate=all", "-e", "page-faults:10",
+    module_thresh("record", "-q", "-g", "--stack-size=1K", "--ring-size=2M", "--separate=all", "-e", "page-faults:10",
                   "--", *pinned(program))
     module_thresh("record", "-q", "--separate=thread", "--save", "threads", "-e", "page-faults:100",
-                  "-e", "page-faults:200", "--", build("crew.c"), input="\n")
+                  "-e", "page-faults:200", "--", *pinned(build("crew.c")), input="\n")
 
     def run(*words, status=0):
         return module_thresh.compat("opreport", *words, status=status)

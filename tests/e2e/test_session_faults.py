@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from harness.collecting import sessions, touches
+from harness.collecting import every_fault_of, sessions, touches
 from harness.machine import needs_root, pinned
 from harness.workloads import build
 
@@ -50,7 +50,7 @@ def sound_touches(thresh, faults, *spec):
 @needs_root
 def test_the_daemon_killed_during_flush_fold_and_save_loses_nothing_dumped_and_doubles_nothing(thresh, faults):
     dice = random.Random(1)
-    thresh("ctl", "--event", EVERY_FAULT, "--image", faults, "--start")
+    thresh("ctl", *every_fault_of(faults), "--start")
     thresh.run(pinned(faults, 100))
     longest = {"dump": seconds_to_answer(thresh, {"action": "dump"}),
                "save": seconds_to_answer(thresh, {"action": "save", "name": "first"}),
@@ -137,7 +137,7 @@ def test_the_report_tells_of_a_full_disk_while_it_lasts_and_afterwards(thresh, f
         found = json.loads(inside(thresh.program, "report", "--symbols", "--format=json").stdout)
         return sum(row["samples"][0] for row in found["rows"] if row["symbol"] == "touch_pages"), str(found["warnings"])
 
-    inside(thresh.program, "ctl", "--event", EVERY_FAULT, "--image", faults, "--start")
+    inside(thresh.program, "ctl", *every_fault_of(faults), "--start")
     thresh.run(pinned(faults, 1000))
     inside(thresh.program, "ctl", "--stop", "--start")
     inside("cp", "/dev/zero", thresh.dir / "ballast", status=1)
@@ -220,7 +220,7 @@ def test_a_journal_cut_between_the_blocks_of_one_flush_is_named(thresh, faults):
 
 @needs_root
 def test_a_journal_cut_at_any_block_or_deleted_after_a_dump_is_named(thresh, faults):
-    thresh("ctl", "--event", EVERY_FAULT, "--image", faults, "--start")
+    thresh("ctl", *every_fault_of(faults), "--start")
     thresh.run(pinned(faults, 100))
     daemon = thresh.json("ctl", "--dump", "--status")["pid"]
     session = thresh.dir / "samples/current"
@@ -300,7 +300,7 @@ def test_a_link_that_another_user_planted_leads_nowhere(thresh, scratch, faults,
 
 @needs_root
 def test_links_inside_a_session_are_not_written_through(thresh, scratch, faults):
-    thresh("ctl", "--event", EVERY_FAULT, "--image", faults, "--start")
+    thresh("ctl", *every_fault_of(faults), "--start")
     thresh.run(pinned(faults, 10))
     thresh("ctl", "--shutdown")
     session, victim, elsewhere = thresh.dir / "samples/current", scratch / "victim", scratch / "elsewhere"

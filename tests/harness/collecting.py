@@ -9,6 +9,11 @@ from harness.thresh import Thresh
 FAST_CLOCK = "cpu-clock:200003"
 
 
+def every_fault_of(program: Path) -> list[object]:
+    """ctl's settings for exact counts. The rings get all the machine's faults, so they must outlast a stall."""
+    return ["--event", "page-faults:1", "--image", program, "--ring-size=8M"]
+
+
 def wait_until(condition: Callable[[], object], seconds: float = 30) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
