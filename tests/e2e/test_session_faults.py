@@ -155,7 +155,8 @@ def test_the_report_tells_of_a_full_disk_while_it_lasts_and_afterwards(thresh, f
 
 
 def test_record_starts_again_in_a_folder_that_was_deleted(thresh, faults):
-    script = f"{faults} 50; rm -r {thresh.dir}; {faults} 700"
+    # rm would fail on a folder that the recorder was adding to.
+    script = f"{faults} 50; kill -STOP $PPID; rm -r {thresh.dir}; kill -CONT $PPID; {faults} 700"
     thresh("record", "-e", EVERY_FAULT, "--", *pinned("sh", "-c", script))
     report = thresh.report("--symbols")
     assert 700 <= report.samples(image=faults, symbol="touch_pages") <= 750

@@ -4,10 +4,10 @@ import csv
 import json
 import re
 import signal
-import time
 
 import pytest
 
+from harness.collecting import wait_until
 from harness.machine import CPUS, PINNED_CPU, has_pmu, needs_root, pinned
 from harness.workloads import build
 
@@ -78,8 +78,7 @@ def test_a_running_process_until_it_ends(thresh, scratch):
 
 def test_interrupting_prints_what_was_counted(thresh, scratch):
     process = thresh.start("stat", "--", "sh", "-c", "touch started; exec sleep 60")
-    while not (scratch / "started").exists():
-        time.sleep(0.01)
+    wait_until((scratch / "started").exists)
     process.send_signal(signal.SIGTERM)
     assert "CPUs used" in process.communicate(timeout=30)[0]
     assert process.returncode == 128 + signal.SIGTERM

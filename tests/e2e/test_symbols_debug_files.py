@@ -1,16 +1,17 @@
 """Separate debug files are found wherever people keep them, stale ones are refused, and lines agree with addr2line."""
 
 import bisect
+import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
+from harness.collecting import wait_until
 from harness.machine import needs_program, needs_root
 from harness.paths import WORKLOADS
 from harness.report import Report, assert_split
@@ -109,11 +110,9 @@ def test_debuginfod_only_when_asked(thresh, scratch, stripped):
     def report(**options):
         return Report(json.loads(beside_server(thresh.program, "report", "-l", "--format=json", **options).stdout))
 
-    for attempt in range(200):
-        find = ["debuginfod-find", "debuginfo", build_id(program)]
-        if beside_server(*find, cache=f"probe{attempt}", status=None).returncode == 0:
-            break
-        time.sleep(0.05)
+    caches = (f"probe{number}" for number in itertools.count())  # a cache remembers "not found"
+    find = ["debuginfod-find", "debuginfo", build_id(program)]
+    wait_until(lambda: beside_server(*find, cache=next(caches), status=None).returncode == 0)
     assert_no_names(report(cache="unasked", urls=None), program)
     assert not (scratch / "unasked").exists()
     assert_split(report(cache="asked"), image=program)

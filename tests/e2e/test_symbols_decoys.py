@@ -10,6 +10,7 @@ from harness.report import assert_split
 from harness.symbols import FAULTS, LIFETIME, SECONDS, SHARES, library, record
 from harness.workloads import build, renamed
 
+START = './split "$1" & while [ /proc/$!/exe -ef /proc/$$/exe ]; do :; done'  # until it is no longer the shell
 with_and_without_build_id = pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build-id", "none"])
 
 
@@ -30,8 +31,8 @@ def decoy(*flags, to=None):
 
 @with_and_without_build_id
 @pytest.mark.parametrize("script", [
-    './split "$1" & sleep 0.03; cp decoy new; mv new split; wait',
-    './split "$1" & sleep 0.03; rm split; wait',
+    f"{START}; cp decoy new; mv new split; wait",
+    f"{START}; rm split; wait",
     './split "$1"; cp decoy split',
 ], ids=["rebuilt", "deleted", "overwritten"])
 def test_changed_during_recording(thresh, scratch, script, flags):

@@ -54,7 +54,7 @@ def test_views_filter_and_source(thresh, top):
     busy = thresh.spawn(pinned(build("split.c"), 200))
     pane = top("-p", busy.pid, "-e", "cpu-clock:500000", "--ratio", "cpu-clock/seconds")
 
-    assert float(pane.shows(r"^ +\d{3,} +([\d.]+)% +[\d.e+]+ \+- *\d+% +share_60 +split$")[1]) > 90
+    pane.shows(r"^ +\d{3,} +(9\d|100)\.\d+% +[\d.e+]+ \+- *\d+% +share_60 +split$")
     pane.press("c")
     pane.shows(rf"CPU\n.*100.00% .* {PINNED_CPU}$")
     pane.press("p")

@@ -5,12 +5,14 @@ import csv
 import io
 import json
 import os
+from pathlib import Path
 
 import pytest
 
+from harness.collecting import paranoid, process_state, wait_until
 from harness.machine import needs_root, pinned
 from harness.paths import BUILD
-from harness.waits import waits
+from harness.waits import all_are_waiting, waits
 from harness.workloads import build
 
 pytestmark = needs_root
@@ -54,12 +56,12 @@ def test_a_wait_has_its_reason_length_caller_and_waker(report, truth, thread, se
 
 def test_a_synchronous_write_waits_for_the_disk(report, truth):
     totals = report.thread("disk")
-    blocked = sum(totals["wait_ns"].values()) - totals["wait_ns"]["cpu"]
+    blocked = sum(totals["wait_ns"].values()) - totals["wait_ns"]["cpu"] - totals["wait_ns"]["sleep"]
     if blocked == 0:
         pytest.skip("the build folder is not on a disk")
     assert totals["wait_ns"]["disk"] >= 0.8 * blocked
     assert report.blocks("disk", "disk") >= 20
-    assert "write_disk" in report.longest("disk")["stack"]
+    assert "write_disk" in max(report.rows("disk", "disk"), key=lambda row: row["wait_ns"])["stack"]
 
 
 def test_joining_a_thread_is_waiting_for_a_child(report):
@@ -147,7 +149,7 @@ def test_two_spinners_on_one_cpu_each_wait_for_it_half_the_time(thresh):
 
 
 def test_without_root_long_waits_have_reasons_and_the_rest_is_said_to_be_missing(thresh):
-    if int(open("/proc/sys/kernel/perf_event_paranoid").read()) != 2:
+    if paranoid() != 2:
         pytest.skip("needs perf_event_paranoid at 2")
     user = thresh.as_user()
     result = user("record", "--timeline", "--", build("waits.c", to=user.cwd / "waits"), 1)
@@ -163,7 +165,7 @@ def test_without_root_long_waits_have_reasons_and_the_rest_is_said_to_be_missing
 
 def test_threads_that_were_blocked_already_have_reason_and_stack(thresh):
     program = thresh.spawn([build("waits.c"), 60])
-    thresh("record", "-q", "--timeline", "-g", "-p", program.pid, "--duration", "0.1s")  # by now all are waiting
+    wait_until(lambda: all_are_waiting(program.pid))
     thresh("record", "-q", "--timeline", "-g", "-p", program.pid, "--duration", "0.3s")
     report = waits(thresh)
     for thread, reason, function in ("waiter", "lock", "take_lock"), ("pipe-reader", "pipe", "read_pipe"):
@@ -181,10 +183,14 @@ def test_wakers_are_right_inside_a_pid_namespace(thresh):
 
 def test_a_waker_outside_the_command_is_named_and_its_stack_is_not_copied(thresh):
     os.mkfifo(thresh.cwd / "fifo")
-    outsider = thresh.spawn(["sh", "-c", "exec >fifo; sleep 0.4; echo; sleep 60"])
-    thresh("record", "-q", "--timeline", "-g", "--", "head", "-n1", "fifo")
+    outsider = thresh.spawn(["sh", "-c", "exec >fifo; read go; echo; sleep 60"], stdin=-1)
+    recorder = thresh.start("record", "-q", "--timeline", "-g", "--", "sh", "-c", "exec <fifo; echo $$; exec head -n1")
+    reader = int(recorder.stdout.readline())
+    wait_until(lambda: Path(f"/proc/{reader}/comm").read_text() == "head\n" and process_state(reader) == "S")
+    print(file=outsider.stdin, flush=True)
+    assert recorder.wait(30) == 0
     report = waits(thresh)
-    row = next(row for row in report.rows("head", "pipe") if row["wait_ns"] > 0.3e9)
+    (row,) = [row for row in report.rows("head", "pipe") if "read" in row["stack"]]
     assert (row["waker"], row["waker_tid"]) == ("sh", outsider.pid)
     assert "main" not in row["waker_stack"] and not any("libc" in name for name in row["waker_stack"])
     assert [thread["thread"] for thread in report["threads"]] == ["head"]

@@ -1,5 +1,8 @@
 """Reads `thresh report --waits`."""
 
+from pathlib import Path
+
+from harness.collecting import process_state
 from harness.thresh import Thresh
 
 
@@ -26,3 +29,9 @@ class Waits(dict):
 
 def waits(thresh: Thresh, *spec: object) -> Waits:
     return Waits(thresh.json("report", "--waits", *spec))
+
+
+def all_are_waiting(pid: int) -> bool:
+    """Whether workloads/waits.c, run with no file, has its 13 threads, and only the one that computes is awake."""
+    states = [process_state(int(task.name)) for task in Path(f"/proc/{pid}/task").iterdir()]
+    return len(states) == 13 and states.count("S") >= 12

@@ -122,11 +122,14 @@ static STEP void write_socket(void)
 static STEP void write_disk(void)
 {
 	static char block[1 << 16];
-	int fd = file ? open(file, O_WRONLY | O_CREAT | O_SYNC, 0600) : -1;
 
-	for (int i = 0; file && i < 20; i++)
+	if (!file)
+		return;
+	pause_for(0.2); /* while threads start and fork, a page fault can wait longer than the disk does */
+	int fd = open(file, O_WRONLY | O_CREAT | O_SYNC, 0600);
+	for (int i = 0; i < 20; i++)
 		CHECK(write(fd, block, sizeof(block)) > 0);
-	CHECK(!file || unlink(file) == 0);
+	CHECK(unlink(file) == 0);
 }
 
 static STEP void await_child(void)

@@ -28,8 +28,9 @@ static APART void interrupted(void)
 
 static APART void through_signal(void)
 {
-	signal(SIGALRM, in_handler);
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
+	/* By CPU time, or a busy machine could deliver it before the call below. */
+	signal(SIGVTALRM, in_handler);
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
 	interrupted();
 	sink = 0;
 }

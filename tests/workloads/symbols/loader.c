@@ -115,9 +115,11 @@ static void by_fork(const char *path)
 	wait(NULL);
 }
 
+static pthread_t main_thread;
+
 static void *load_late(void *path)
 {
-	usleep(20000);
+	pthread_join(main_thread, NULL);
 	by_dlopen(path);
 	return NULL;
 }
@@ -126,6 +128,7 @@ static void after_the_main_thread(const char *path)
 {
 	pthread_t thread;
 
+	main_thread = pthread_self();
 	pthread_create(&thread, NULL, load_late, (void *)path);
 	pthread_exit(NULL);
 }
