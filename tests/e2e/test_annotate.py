@@ -13,7 +13,7 @@ from harness.paths import WORKLOADS
 from harness.symbols import TIME, import_addresses, import_records, output, record, symbol_ranges
 from harness.workloads import build
 
-SECONDS = 0.2
+SECONDS = 0.4
 SPLIT = (WORKLOADS / "split.c").read_text().splitlines()
 LOOP = [number for number, text in enumerate(SPLIT, 1) if "i < STEPS_BETWEEN" in text or "value * 33" in text]
 
@@ -28,7 +28,7 @@ def samples_on(lines):
 
 @pytest.fixture(scope="module")
 def split(module_thresh):
-    module_thresh("record", *TIME, "-e", "task-clock:200000", "--", build("split.c"), SECONDS)
+    module_thresh("record", *TIME, "-e", "task-clock:500009", "--", build("split.c"), SECONDS)
     return module_thresh
 
 

@@ -102,14 +102,16 @@ def test_a_clocks_losses_are_counted_only_when_its_ring_overflows(thresh):
     thresh("record", "-q", "-e", "cpu-clock:50021", "--ring-size=2M", program, 0.3)
     assert thresh.report()["events"][0]["lost"] == 0
 
-    script = f"echo; read go; {program} 0.3; echo"
-    recorder = thresh.start("record", "-q", "-e", "cpu-clock:50021", "--ring-size=8K", "sh", "-c", script, stdin=-1)
+    script = f"echo; read go; {program} 0.6; echo"
+    recorder = thresh.start("record", "-q", "-e", "cpu-clock:500009", "--ring-size=8K", *pinned("sh", "-c", script),
+                            stdin=-1)
     recorder.stdout.readline()
     with suspended(recorder.pid):
         print(file=recorder.stdin, flush=True)
         recorder.stdout.readline()
     assert recorder.wait(30) == 0
-    assert thresh.report()["events"][0]["lost"] > 4000
+    event = thresh.report()["events"][0]
+    assert event["lost"] > event["samples"] and event["lost"] + event["samples"] > 0.9 * 1200
 
 
 def test_mappings_recover_after_the_side_band_overflows(thresh, scratch):

@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from harness.collecting import FAST_CLOCK, sessions, touches, wait_until
+from harness.collecting import FAST_CLOCK, paranoid, sessions, touches, wait_until
 from harness.machine import needs_program, needs_root, pinned
 from harness.paths import BUILD
 from harness.workloads import build
@@ -76,6 +76,7 @@ def test_removing_frees_only_the_images_that_no_other_session_needs(thresh, faul
 
 
 @needs_root
+@pytest.mark.skipif(paranoid() > 2, reason="needs a kernel that lets users sample")
 def test_a_user_is_not_told_that_roots_session_is_gone(thresh):
     user = thresh.as_user("nobody")
     user("record", "true")

@@ -95,7 +95,7 @@ def test_aliases_labels_and_padding(thresh):
 
 
 def test_the_vdso(thresh):
-    record(thresh, "/usr/bin/python3", "-c", "import time\nfor _ in range(500000): time.monotonic()", event=TIME)
+    record(thresh, "/usr/bin/python3", "-c", "import time\nfor _ in range(3000000): time.monotonic()", event=TIME)
     shares = thresh.report("--symbols").shares(image="[vdso]")
     assert "clock_gettime" in max(shares, key=shares.get)
 

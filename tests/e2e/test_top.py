@@ -95,7 +95,7 @@ def test_an_odd_name_survives_a_resize(thresh, scratch, top):
 
 @pytest.mark.parametrize("way_out", ["q", "C-c", signal.SIGTERM])
 def test_restores_the_terminal_and_keeps_nothing(thresh, top, way_out):
-    pane = top("-p", thresh.spawn(["sleep", 100]).pid)
+    pane = top("-p", thresh.spawn(["sleep", 100]).pid, "-e", "cpu-clock")
 
     pane.shows("q quit", without="shell-text")
     if isinstance(way_out, str):

@@ -12,7 +12,7 @@ from harness.workloads import build, renamed
 # Page faults, unlike time, divide exactly however busy the machine is.
 SHARES = "symbols/shares.c"
 FAULTS = ("-e", "page-faults:1:0:0:1")
-TIME = ("-e", "cpu-clock:100000")
+TIME = ("-e", "cpu-clock:250007")
 SECONDS = 0.02
 # For a program whose file goes with it: long enough for the recorder to open that on a busy machine.
 LIFETIME = 0.25
