@@ -17,8 +17,9 @@ endforeach()
 # The distribution's Python comes first: it is the one that the distribution's pytest belongs to.
 find_program(THRESH_PYTHON python3 HINTS /usr/bin REQUIRED)
 
+# Further arguments are a command to run it under.
 function(add_pytest name label path)
-  add_test(NAME ${name} COMMAND ${THRESH_PYTHON} -B -m pytest -q ${path})
+  add_test(NAME ${name} COMMAND ${ARGN} ${THRESH_PYTHON} -B -m pytest -q ${path})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT THRESH_BUILD_DIR=${PROJECT_BINARY_DIR})
 endfunction()
 
@@ -30,9 +31,9 @@ foreach(path ${e2e_tests})
   set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK machine)
 endforeach()
 
-add_pytest(lab lab ${CMAKE_CURRENT_SOURCE_DIR}/lab)
-add_pytest(install install ${CMAKE_CURRENT_SOURCE_DIR}/install)
-# They build for minutes, so they start first.
+# These build for minutes, so they start first, and they yield to the tests beside them that measure waits.
+add_pytest(lab lab ${CMAKE_CURRENT_SOURCE_DIR}/lab nice -n 10)
+add_pytest(install install ${CMAKE_CURRENT_SOURCE_DIR}/install nice -n 10)
 set_tests_properties(lab install PROPERTIES COST 100 TIMEOUT 1800)
 
 add_subdirectory(fuzz)

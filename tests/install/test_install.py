@@ -12,7 +12,7 @@ from harness.machine import needs_program, needs_root, pinned
 from harness.paths import BUILD, SOURCE
 from harness.report import assert_split
 from harness.scratch import scratch_thresh
-from harness.workloads import build
+from harness.workloads import build, renamed
 
 pytestmark = needs_program("dpkg-shlibdeps", "git", "man", "zsh")
 
@@ -60,13 +60,13 @@ def thresh(from_deb):
 
 @needs_root
 def test_the_main_job_runs(either):
-    program = build("split.c")
+    program = build("split.c", *renamed("job"))  # a build of its own: other tests run split.c meanwhile
     either("ctl", "--event", "cpu-clock:200000", "--start")
     either.run(pinned(program, 0.5))
     either("ctl", "--stop", "--save", "job", "--shutdown")
-    assert_split(either.report("session:job", "--symbols"), image=program)
-    assert "share_60" in either.compat("opreport", "session:job", "--symbols").stdout
-    assert "share_60" in either("export", "session:job", "--format", "html", "-o", "-").stdout
+    assert_split(either.report("session:job", "--symbols"), "job", image=program)
+    assert "job_60" in either.compat("opreport", "session:job", "--symbols").stdout
+    assert "job_60" in either("export", "session:job", "--format", "html", "-o", "-").stdout
 
 
 def test_the_deb_names_its_libraries_and_its_unit_finds_the_daemon(from_deb):
