@@ -43,7 +43,10 @@ class TestWhatPerfRecords:
         thresh.run([*PERF_RECORD, *CLOCK, *options, "-m", "4", "--", program, 0.4])
         thresh("import", "perf.data")
         report = thresh.report("session:perf.data", "--symbols")
-        assert_split(report, image=program)
+        # So small a ring loses samples whenever perf is kept waiting, so the truth is what perf has.
+        by_perf = thresh.run(["perf", "report", "--stdio", "--sort=symbol", "--fields=sample,symbol"]).stdout
+        for name in ("share_60", "share_30", "share_10"):
+            assert report.samples(symbol=name) == int(re.search(rf"(\d+) +\[\.\] {name}", by_perf)[1])
         assert report.samples() == samples_by_perf(thresh)
         assert report.count() == 200000 * report.samples()
 
