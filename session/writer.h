@@ -26,6 +26,9 @@ uint32_t session_writer_image(SessionWriter *writer, const SessionImage *image);
 /* Runs for every frame of every sample: one probe of a hash table when the frame is known. */
 uint32_t session_writer_frame(SessionWriter *writer, StackFrame frame);
 
+/* The same for a chain of frames, innermost first, whose `caller` is ignored. `root` calls the outermost. */
+uint32_t session_writer_stack(SessionWriter *writer, uint32_t root, const StackFrame *frames, size_t count);
+
 /* Always a new entry. Once a thread is updated as exited and flushed, its id is not used again. */
 uint32_t session_writer_add_thread(SessionWriter *writer, const SessionThread *thread);
 void session_writer_update_thread(SessionWriter *writer, uint32_t id, const SessionThread *thread);
@@ -60,6 +63,9 @@ void session_writer_set_segment_size(SessionWriter *writer, uint32_t number, uin
  * kernel writes back, and a thread folds a journal that has grown. After a failure the data stays in memory, up to a
  * bound beyond which it is counted as lost, and the next flush tries again. */
 bool session_writer_flush(SessionWriter *writer, GError **error);
+
+/* The same as adding the rows and flushing, but they are copied only if it fails. They may be changed. */
+bool session_writer_flush_samples(SessionWriter *writer, SampleRow *rows, size_t count, GError **error);
 
 /* Flushes, and returns when everything is durable. */
 bool session_writer_sync(SessionWriter *writer, GError **error);

@@ -125,7 +125,7 @@ SampleKey *aggregate_add(Aggregate *aggregate, uint64_t period)
 	return &sample->key;
 }
 
-const SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count)
+SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count)
 {
 	add_waiting(aggregate);
 	*count = aggregate->count;

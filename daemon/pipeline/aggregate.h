@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aggregate, aggregate_free)
  * would stall the CPU. Allocates only when the table outgrows every size that it has had. */
 SampleKey *aggregate_add(Aggregate *aggregate, uint64_t period);
 
-/* The rows in order of arrival, valid until the next call that changes the table. */
-const SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count);
+/* The rows in order of arrival, valid until the next call that changes the table. After changing them, clear it. */
+SampleRow *aggregate_rows(Aggregate *aggregate, size_t *count);
 
 void aggregate_clear(Aggregate *aggregate);

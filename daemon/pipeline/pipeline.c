@@ -282,24 +282,26 @@ void pipeline_settle(Pipeline *pipeline, uint64_t time)
 		pipeline->tap.settle(pipeline->tap.data, time);
 }
 
-static void write_rows(Pipeline *pipeline)
+static bool flush_rows(Pipeline *pipeline, GError **error)
 {
 	size_t count = 0;
-	const SampleRow *rows = aggregate_rows(pipeline->aggregate, &count);
+	SampleRow *rows = aggregate_rows(pipeline->aggregate, &count);
 
-	for (const SampleRow *row = rows; row < rows + count; row++) {
-		if (row->key.image == FILTERED)
-			session_writer_add_totals(pipeline->writer, row->key.event, row->key.cpu,
-						  &(EventTotals){ .filtered = row->sums.period });
-		else
-			session_writer_add_samples(pipeline->writer, row);
+	for (size_t i = pipeline->images ? count : 0; i-- > 0;) {
+		if (rows[i].key.image != FILTERED)
+			continue;
+		session_writer_add_totals(pipeline->writer, rows[i].key.event, rows[i].key.cpu,
+					  &(EventTotals){ .filtered = rows[i].sums.period });
+		rows[i] = rows[--count];
 	}
+
+	bool flushed = session_writer_flush_samples(pipeline->writer, rows, count, error);
 	aggregate_clear(pipeline->aggregate);
+	return flushed;
 }
 
 bool pipeline_flush(Pipeline *pipeline, bool whole, GError **error)
 {
-	write_rows(pipeline);
 	tasks_flush(pipeline->tasks, pipeline->settled, whole);
 	kernel_code_flush(pipeline->kernel, pipeline->settled, whole);
 	catalog_poll(pipeline->catalog, whole);
@@ -307,8 +309,7 @@ bool pipeline_flush(Pipeline *pipeline, bool whole, GError **error)
 		stack_walker_trim(pipeline->walker, false);
 
 	/* The tables go first, since the tap's records name their entries. */
-	return session_writer_flush(pipeline->writer, error) &&
-	       (!pipeline->tap.flush || pipeline->tap.flush(pipeline->tap.data, error));
+	return flush_rows(pipeline, error) && (!pipeline->tap.flush || pipeline->tap.flush(pipeline->tap.data, error));
 }
 
 void pipeline_switch_session(Pipeline *pipeline, SessionWriter *writer)

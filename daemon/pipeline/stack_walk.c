@@ -219,10 +219,6 @@ uint32_t stack_walker_walk(StackWalker *walker, SessionWriter *writer, Process *
 		walker->frames = g_renew(StackFrame, walker->frames, depth);
 	}
 
-	uint32_t stack = find_callers(walker, record) ? STACK_COMPLETE : STACK_CUT;
-	for (unsigned i = walker->count; i-- > 0;) {
-		walker->frames[i].caller = stack;
-		stack = session_writer_frame(writer, walker->frames[i]);
-	}
-	return stack;
+	uint32_t root = find_callers(walker, record) ? STACK_COMPLETE : STACK_CUT;
+	return session_writer_stack(writer, root, walker->frames, walker->count);
 }

@@ -130,6 +130,11 @@ uint32_t session_writer_frame(SessionWriter *writer, StackFrame frame)
 	return frame_table_id(&writer->frames, frame);
 }
 
+uint32_t session_writer_stack(SessionWriter *writer, uint32_t root, const StackFrame *frames, size_t count)
+{
+	return frame_table_stack(&writer->frames, root, frames, count);
+}
+
 uint32_t session_writer_add_thread(SessionWriter *writer, const SessionThread *thread)
 {
 	uint32_t id = (uint32_t)MIN(writer->known->state.threads, FOLDED_THREAD - 1);
@@ -186,6 +191,17 @@ void session_writer_add_samples(SessionWriter *writer, const SampleRow *row)
 	writer->rows.rows[writer->rows.count - 1].key.cpu = storable_cpu(row->key.cpu);
 }
 
+void pending_borrow_rows(SessionWriter *writer, SampleRow *rows, size_t count)
+{
+	for (size_t i = count; i-- > 0;) {
+		if (G_UNLIKELY(rows[i].key.event >= MAX_EVENTS))
+			rows[i] = rows[--count];
+		else if (G_UNLIKELY(rows[i].key.cpu != storable_cpu(rows[i].key.cpu)))
+			rows[i].key.cpu = CPU_UNKNOWN;
+	}
+	writer->lent = (RowBuffer){ rows, count, count };
+}
+
 void session_writer_add_arc(SessionWriter *writer, const CallArc *arc)
 {
 	if (arc->event < MAX_EVENTS)
@@ -212,8 +228,8 @@ void session_writer_note(SessionWriter *writer, const char *topic, const char *t
 
 bool pending_is_empty(const SessionWriter *writer)
 {
-	return !writer->changed && writer->described && !writer->rows.count && !writer->arcs->len &&
-	       writer->first_new_frame == writer->frames.list.limit;
+	return !writer->changed && writer->described && !writer->rows.count && !writer->lent.count &&
+	       !writer->arcs->len && writer->first_new_frame == writer->frames.list.limit;
 }
 
 void pending_write(SessionWriter *writer, GByteArray *out)
@@ -226,6 +242,7 @@ void pending_write(SessionWriter *writer, GByteArray *out)
 	if (writer->first_new_frame < writer->frames.list.limit)
 		frames_write(&writer->frames.list, writer->first_new_frame, PACK_NONE, out);
 	row_buffer_write(&writer->rows, out);
+	row_buffer_write(&writer->lent, out);
 	arcs_write(writer->arcs, PACK_NONE, out);
 }
 
@@ -244,13 +261,16 @@ void pending_written(SessionWriter *writer)
 	writer->first_new_frame = writer->frames.list.limit;
 	if (writer->rows.count < writer->rows.capacity / 8)
 		row_buffer_clear(&writer->rows);
-	writer->rows.count = 0;
+	writer->rows.count = writer->lent.count = 0;
 	g_array_set_size(writer->arcs, 0);
 }
 
 /* All go, not only the newest: keeping some would favour the code that happens to sort first. */
 void pending_bound(SessionWriter *writer)
 {
+	for (size_t i = 0; i < writer->lent.count; i++)
+		row_buffer_add(&writer->rows, &writer->lent.rows[i]);
+	writer->lent.count = 0;
 	row_buffer_compact(&writer->rows);
 	if (writer->rows.count <= MOST_ROWS_WHILE_STALLED)
 		return;

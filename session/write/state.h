@@ -29,12 +29,16 @@ struct session_writer {
 	bool described;
 	uint32_t first_new_frame;
 	RowBuffer rows;
+	RowBuffer lent; /* the caller's, during a flush */
 	GArray *arcs;
 };
 
 /* Starts from what the session holds. */
 void pending_init(SessionWriter *writer, Snapshot *snapshot);
 void pending_clear(SessionWriter *writer);
+
+/* Until pending_written() or pending_bound(). */
+void pending_borrow_rows(SessionWriter *writer, SampleRow *rows, size_t count);
 
 bool pending_is_empty(const SessionWriter *writer);
 

@@ -236,6 +236,12 @@ bool session_writer_flush(SessionWriter *writer, GError **error)
 	return true;
 }
 
+bool session_writer_flush_samples(SessionWriter *writer, SampleRow *rows, size_t count, GError **error)
+{
+	pending_borrow_rows(writer, rows, count);
+	return session_writer_flush(writer, error);
+}
+
 bool session_writer_sync(SessionWriter *writer, GError **error)
 {
 	return session_writer_flush(writer, error) && (journal_sync(writer->journal) || fail_to_write(writer, error));

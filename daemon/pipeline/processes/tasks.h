@@ -66,7 +66,7 @@ void tasks_end_process(Tasks *tasks, Process *process, uint64_t time);
 /* The thread's id in the session, where it is entered at the first call and again in each new cgroup. */
 uint32_t tasks_id(Tasks *tasks, Thread *thread, uint64_t cgroup_id);
 
-/* Call it when every sample so far is with the writer. Forgets what ended before `settled`, and tells the session.
+/* Call it before a flush that has every sample so far. Forgets what ended before `settled`, and tells the session.
  * With `whole`, the session also learns of the threads that have only just exited, and of all JIT names. */
 void tasks_flush(Tasks *tasks, uint64_t settled, bool whole);
 
