@@ -6,7 +6,6 @@ import re
 import pytest
 
 from harness.machine import needs_program
-from harness.paths import WORKLOADS
 from harness.workloads import build
 
 pytestmark = needs_program("valgrind", "callgrind_annotate")
@@ -147,7 +146,8 @@ def test_without_valgrind(thresh, scratch):
 
 @needs_program("clang")
 def test_dwarf_5_from_clang_works_or_gets_the_remedy(thresh):
-    program = build("stride.c", "-gdwarf-5", WORKLOADS / "split.c", "-Dmain=other", compiler="clang")
+    second_unit = build("split.c", "-c", "-gdwarf-5", "-Dmain=other", compiler="clang")
+    program = build("stride.c", "-gdwarf-5", second_unit, compiler="clang")
     result = thresh("record", "--simulate", "-q", "-e", "instructions", "--", program, status=None)
     if result.returncode:
         assert "-gdwarf-4" in result.stderr
