@@ -68,11 +68,11 @@ static bool has_threads_and_children(const Costs *costs)
 
 static bool gather(const Simulation *simulation, Dumps *dumps, Costs *costs, GError **error)
 {
-	g_autofree char *messages = dumps_messages(dumps);
-	const char *failure = valgrind_diagnose(messages);
-
 	if (!dumps_read(dumps, costs, error))
 		return false;
+
+	g_autofree char *messages = dumps_messages(dumps);
+	const char *failure = valgrind_diagnose(messages);
 	if (!costs->columns && failure)
 		return fail(error, "cannot simulate %s: %s", simulation->command[0], failure);
 	if (!costs->columns)

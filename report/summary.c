@@ -4,16 +4,24 @@
 #include "report/query/select/spec.h"
 #include "report/views/view.h"
 
-bool report_print_summary(const char *dir, const char *session, unsigned rows, FILE *out, GError **error)
+bool report_print_summary(const char *dir, const char *session, SummaryKind kind, unsigned rows, FILE *out,
+			  GError **error)
 {
 	g_auto(QueryOptions) options = { 0 };
 	g_autofree char *word = spec_session_word(session);
 	ViewStyle style = { .keys = { 2, { KEY_IMAGE, KEY_SYMBOL } }, .limit = rows, .colour = cli_colour(out) };
+	const char *events = NULL;
 
+	if (kind == SUMMARY_NARROW) {
+		events = "event:INST_RETIRED,L1D_REPL";
+		style.keys = (KeyList){ 1, { KEY_SYMBOL } };
+		style.inclusive = INCLUSIVE_NEVER;
+		style.brief = true;
+	}
 	query_option_add(&options.session_dir, dir);
 	query_option_add(&options.demangle, "smart");
 
-	g_autoptr(Profile) profile = profile_open(&options, (const char *[]){ word, NULL }, error);
+	g_autoptr(Profile) profile = profile_open(&options, (const char *[]){ word, events, NULL }, error);
 	g_autoptr(View) view = profile ? view_build(profile, &style, error) : NULL;
 	if (view)
 		view_print(view, out);

@@ -229,8 +229,10 @@ static GPtrArray *choose_events(const Settings *settings, GError **error)
 static void summarise(const Request *request, char **names)
 {
 	g_autoptr(GError) error = NULL;
+	bool all_events = request->simulate && !request->settings.events && !request->settings.metrics;
 
-	if (!report_print_summary(request->run.dir, request->run.session, SUMMARY_ROWS, stdout, &error))
+	if (!report_print_summary(request->run.dir, request->run.session, all_events ? SUMMARY_NARROW : SUMMARY_WHOLE,
+				  SUMMARY_ROWS, stdout, &error))
 		cli_warn("%s", error->message);
 	fflush(stdout);
 

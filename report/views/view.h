@@ -38,6 +38,7 @@ typedef struct {
 	bool global_percent;
 	bool long_names;
 	bool no_header;
+	bool brief; /* the header names only the session */
 	bool colour;
 } ViewStyle;
 

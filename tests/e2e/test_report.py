@@ -37,7 +37,7 @@ def test_the_table_has_oprofiles_cells_and_the_name_last(known):
     assert lines[-6].replace(" ", "") == f"INST_RETIRED:10000|L1D_REPL:10000|{RATIO}|"
     assert lines[-3].split()[:5] == ["9006", "90.0600", "996", "99.6000", "0.1106"] and lines[-3].endswith("] app")
     assert lines[-2].split()[:4] == ["994", "9.9400", "4", "0.4000"] and lines[-2].endswith(" tool")
-    assert lines[-1].startswith("100% of the samples have")
+    assert lines[-1].startswith("100% of the samples are in a known image. Symbols were not looked up")
 
 
 def test_json_keeps_the_contract(known):

@@ -98,6 +98,28 @@ def test_threads_forks_and_execs_are_each_counted_once(thresh):
     assert report["warnings"] == []
 
 
+@pytest.mark.parametrize("steps, expected", [
+    ("fork fork", []),
+    ("stop grandchild resume", []),
+    ("raw-fork", ["1 fork was"]),
+    ("fork raw-fork raw-fork", ["2 forks were"]),
+    ("raw-exec", ["1 exec was"]),
+    ("fork raw-fork raw-exec", ["1 fork was", "1 exec was"]),
+])
+def test_forks_and_execs_by_system_call_are_warned_of(thresh, steps, expected):
+    report = simulate(thresh, "-e", "instructions", "--", build("raw_calls.c"), *steps.split())
+    assert sorted(warning.split(" made without")[0] for warning in report["warnings"]) == sorted(expected)
+
+
+def test_the_summary_of_all_events_fits_100_columns(thresh):
+    lines = thresh("record", "--simulate", "--", build("stride.c")).stdout.splitlines()
+    (titles,) = [line for line in lines if line.endswith("symbol name")]
+    assert titles.index("symbol name") <= 64  # a name is never cut, however long
+    assert max(len(line) for line in lines if not line.split()[0].isdigit()) <= 100
+    assert any(line.startswith("Simulated") for line in lines) and any(line.endswith(" stride_big") for line in lines)
+    assert len(thresh.report()["events"]) == len(SUMS)
+
+
 @pytest.mark.parametrize("tool, reader, options", [
     ("callgrind", "callgrind_annotate", ["--dump-instr=yes", "--collect-jumps=yes"]),
     ("callgrind", "callgrind_annotate", []),

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/sources/callgrind/lineage.h"
 #include "libutil/error.h"
 #include "libutil/fd.h"
 #include "libutil/progress.h"
@@ -24,6 +25,7 @@ struct dumps {
 	int notices;
 	unsigned kept;
 	bool overwritten;
+	Lineage *lineage;
 };
 
 Dumps *dumps_new(GError **error)
@@ -35,6 +37,7 @@ Dumps *dumps_new(GError **error)
 
 	g_autoptr(Dumps) dumps = g_new0(Dumps, 1);
 	dumps->path = g_canonicalize_filename(path, NULL);
+	dumps->lineage = lineage_new();
 	dumps->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	dumps->notices = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	/* Opens are watched too, since the kernel merges equal notices that follow one another. */
@@ -55,6 +58,7 @@ void dumps_free(Dumps *dumps)
 	rmdir(dumps->path);
 	fd_clear(&dumps->folder);
 	fd_clear(&dumps->notices);
+	lineage_free(dumps->lineage);
 	g_free(dumps->path);
 	g_free(dumps);
 }
@@ -83,13 +87,30 @@ static bool has_content(const Dumps *dumps, const char *name)
 
 static void keep(Dumps *dumps, const char *name)
 {
-	g_autofree char *kept = g_strdup_printf(KEPT "%u", dumps->kept++);
+	g_autofree char *kept = g_strdup_printf("%s/" KEPT "%u", dumps->path, dumps->kept++);
+	int pid = (int)strtol(name, NULL, 10);
 
-	/* Each program first makes an empty PID, to see that it can. */
-	if (!strpbrk(name, ".-") && !has_content(dumps, name))
-		return;
-	if (renameat(dumps->folder, name, dumps->folder, kept) != 0 && strpbrk(name, ".-"))
-		dumps->overwritten = true;
+	if (strpbrk(name, ".-")) {
+		dumps->overwritten |= renameat(dumps->folder, name, AT_FDCWD, kept) != 0;
+		lineage_add_dump(dumps->lineage, pid, kept);
+	} else if (faccessat(dumps->folder, name, F_OK, 0) != 0) {
+		lineage_move_last_dump(dumps->lineage, pid);
+	} else if (has_content(dumps, name) && renameat(dumps->folder, name, AT_FDCWD, kept) == 0) {
+		/* Each program first makes an empty PID, to see that it can. */
+		lineage_add_last_dump(dumps->lineage, pid, kept);
+	}
+}
+
+/* valgrind opens a process's log when it starts there: after a fork, and again after each exec. */
+static void take_notice(Dumps *dumps, const struct inotify_event *notice)
+{
+	const char *name = notice->len ? notice->name : "";
+
+	if (notice->mask & IN_CLOSE_WRITE && g_ascii_isdigit(*name))
+		keep(dumps, name);
+	else if (notice->mask & IN_OPEN && g_str_has_prefix(name, LOG))
+		lineage_add_start(dumps->lineage, (int)strtol(name + strlen(LOG), NULL, 10));
+	dumps->overwritten |= (notice->mask & IN_Q_OVERFLOW) != 0;
 }
 
 void dumps_collect(Dumps *dumps)
@@ -99,9 +120,7 @@ void dumps_collect(Dumps *dumps)
 	for (ssize_t size; (size = read(dumps->notices, buffer, sizeof(buffer))) > 0;) {
 		for (const char *at = buffer; at < buffer + size;) {
 			const struct inotify_event *notice = (const void *)at;
-			if ((notice->mask & IN_CLOSE_WRITE) && notice->len && g_ascii_isdigit(*notice->name))
-				keep(dumps, notice->name);
-			dumps->overwritten |= (notice->mask & IN_Q_OVERFLOW) != 0;
+			take_notice(dumps, notice);
 			at += sizeof(*notice) + notice->len;
 		}
 	}
@@ -146,6 +165,8 @@ bool dumps_read(Dumps *dumps, Costs *costs, GError **error)
 	if (dumps->overwritten)
 		g_ptr_array_add(costs->warnings, g_strdup("some counts were overwritten before thresh could save them; "
 							  "run it again on a quieter machine"));
+	else
+		lineage_check(dumps->lineage, costs->warnings);
 	return true;
 }
 

@@ -21,8 +21,8 @@ void dumps_add_options(const Dumps *dumps, GStrvBuilder *options);
 int dumps_fd(const Dumps *dumps);
 void dumps_collect(Dumps *dumps);
 
-/* After the run: reads every dump, and warns of those that are missing. */
+/* After the run: reads every dump, and warns of those that are missing or miscounted. */
 bool dumps_read(Dumps *dumps, Costs *costs, GError **error);
 
-/* Everything that valgrind said. */
+/* Everything that valgrind said. Call it after dumps_read(), which would take its opening of a log for an exec. */
 char *dumps_messages(const Dumps *dumps);

@@ -87,7 +87,7 @@ static unsigned count_hosts(const Profile *profile)
 	return g_hash_table_size(hosts);
 }
 
-static void print_session(const Profile *profile, FILE *out)
+void header_print_session(const Profile *profile, FILE *out)
 {
 	const SessionInfo *info = profile_info(profile);
 	ProfileSpan span = profile_span(profile);
@@ -168,7 +168,7 @@ void header_print(const Profile *profile, const Quality *quality, FILE *out)
 		print_programming(&profile_event(profile, i)->event, out);
 		print_shortfall(profile_event(profile, i), out);
 	}
-	print_session(profile, out);
+	header_print_session(profile, out);
 	print_selection(profile, out);
 	print_idle(profile, out);
 	if (quality && quality->complete_stacks + quality->cut_stacks)

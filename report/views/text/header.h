@@ -11,3 +11,6 @@ void header_print_counted(const SessionEvent *event, FILE *out);
 
 /* Those, and a line for each other thing that a reader should know. quality may be NULL. */
 void header_print(const Profile *profile, const Quality *quality, FILE *out);
+
+/* Only the session's lines. */
+void header_print_session(const Profile *profile, FILE *out);

@@ -14,7 +14,8 @@ static void print_image_footer(const Table *table, FILE *out)
 	for (size_t event = 0; event < profile_event_count(table->profile); event++)
 		samples += table->totals[event].samples;
 	if (samples)
-		fprintf(out, "%s of the samples have an image name; --quality checks their symbols too.\n",
+		fprintf(out,
+			"%s of the samples are in a known image. Symbols were not looked up; --quality does that.\n",
 			cell_share((double)(samples - table->unmapped_samples), (double)samples).text);
 }
 
@@ -35,7 +36,9 @@ static void print_footer(const View *view, FILE *out)
 
 void text_print(const View *view, FILE *out)
 {
-	if (!view->style.no_header)
+	if (view->style.brief)
+		header_print_session(view->profile, out);
+	else if (!view->style.no_header)
 		header_print(view->profile, view->quality, out);
 	if (view->style.kind == VIEW_QUALITY) {
 		text_print_quality(view, out);
