@@ -65,6 +65,14 @@ void roster_scan(Roster *roster)
 			scan_process(roster, g_array_index(roster->targets, Target, i).pid);
 }
 
+int32_t roster_command_kernel_tid(const Roster *roster)
+{
+	for (unsigned i = 0; i < roster->targets->len && !roster->by_kernel_tid; i++)
+		if (g_array_index(roster->targets, Target, i).kind == TARGET_COMMAND)
+			return g_array_index(roster->targets, Target, i).pid;
+	return 0;
+}
+
 RosterThread *roster_find(const Roster *roster, int32_t tid)
 {
 	return g_hash_table_lookup(roster->threads, GINT_TO_POINTER(tid));

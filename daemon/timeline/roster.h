@@ -42,6 +42,10 @@ void roster_free(Roster *roster);
 /* Adds the threads that the targets have now. */
 void roster_scan(Roster *roster);
 
+/* The tid by which tracepoints know the command, before any record tells of it. Zero if there is no command, or in a
+ * PID namespace. */
+int32_t roster_command_kernel_tid(const Roster *roster);
+
 /* These two give NULL for one that is not known. */
 RosterThread *roster_find(const Roster *roster, int32_t tid);
 RosterThread *roster_find_kernel_tid(const Roster *roster, int32_t kernel_tid);

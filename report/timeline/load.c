@@ -177,6 +177,12 @@ static void warn(const Loader *loader)
 			     " a second, so some "
 			     "waits have only kernel frames; --wait-stack-limit raises the limit",
 			     loader->stack_limit);
+	else if (loader->uncopied_wakers && session_info(loader->session)->scope == SCOPE_PROCESSES)
+		profile_warn(profile,
+			     "the waker has only kernel frames in %" PRIu64
+			     " of the waits, since a new thread's stack is "
+			     "not copied at the wakeups of its first 0.1 s or so; record with -a to copy those too",
+			     loader->uncopied_wakers);
 	if (loader->kernel_unnamed)
 		profile_warn(profile, "the kernel's functions have no names, so the reasons for waits show as other");
 	for (unsigned i = 0; i < timeline->streams->len; i++) {

@@ -22,6 +22,7 @@ typedef struct {
 	uint8_t kind;
 	uint32_t waker;
 	uint32_t site;
+	bool by_recorded; /* the waker is one of the recorded threads, and has not exited */
 } Wakeup;
 
 typedef enum {
@@ -60,7 +61,8 @@ typedef struct {
 	uint64_t known_from; /* nothing is missing from here on */
 	uint64_t features;
 	bool dropped_oldest;
-	uint64_t stack_limit; /* if it was hit */
+	uint64_t stack_limit;     /* if it was hit */
+	uint64_t uncopied_wakers; /* waits in the window whose waker should have had its user stack copied */
 
 	GArray *tracks; /* beside the threads */
 	GHashTable *thread_of_tid;

@@ -52,13 +52,13 @@ static WaitReason decide_reason(const Timeline *timeline, uint32_t site, uint32_
 	return asked;
 }
 
-static uint32_t best_waker_site(const Track *track)
+static bool has_waker_copy(const Track *track)
 {
 	const Wakeup *copy = &track->waker_stack;
 	const Wakeup *wakeup = &track->wakeup;
 	bool same = copy->seen && MAX(copy->time, wakeup->time) - MIN(copy->time, wakeup->time) < SAME_WAKEUP_NS;
 
-	return same && wakeup->kind == WAKER_THREAD ? copy->site : wakeup->site;
+	return same && wakeup->kind == WAKER_THREAD;
 }
 
 /* Writes the blocked part of a wait, and leaves in `span` the rest, in which the thread was runnable. */
@@ -73,7 +73,10 @@ static void append_blocked(Loader *loader, uint32_t thread, Span *span)
 		blocked.partial = track->partial;
 		blocked.woken = track->wakeup.kind;
 		blocked.waker = track->wakeup.waker;
-		blocked.waker_site = best_waker_site(track);
+		blocked.waker_site = has_waker_copy(track) ? track->waker_stack.site : track->wakeup.site;
+		loader->uncopied_wakers += track->wakeup.by_recorded && !has_waker_copy(track) &&
+					   blocked.end >= loader->window.from_ns &&
+					   blocked.start < loader->window.to_ns;
 	}
 	blocked.reason = (uint8_t)decide_reason(loader->timeline, track->site, track->wakeup.site);
 	append_span(loader, thread, blocked);
@@ -172,6 +175,8 @@ static void wake(Loader *loader, Track *track, const TimelineEvent *event)
 		wakeup.waker = states_thread(loader, (int32_t)event->wake.waker);
 	if (wakeup.kind == WAKER_THREAD && wakeup.waker == NO_THREAD)
 		wakeup.kind = WAKER_UNKNOWN;
+	wakeup.by_recorded = loader->features & TIMELINE_HAS_USER_STACKS && wakeup.kind == WAKER_THREAD &&
+			     loader_track(loader, wakeup.waker)->state == TRACK_RUNNING;
 
 	if (track->state == TRACK_UNSEEN)
 		track->state = TRACK_BLOCKED;

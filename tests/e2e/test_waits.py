@@ -181,6 +181,21 @@ def test_wakers_are_right_inside_a_pid_namespace(thresh):
     assert report.longest("waiter")["waker_tid"] == report.thread("holder")["tid"]
 
 
+def test_the_main_thread_has_its_stack_as_a_waker_from_the_start(thresh):
+    thresh("record", "-q", "--timeline", "-g", "--", build("early_wake.c"))
+    report = waits(thresh)
+    (row,) = report.rows("first", "pipe")
+    in_first_namespace = os.stat("/proc/self/ns/pid").st_ino == 0xEFFFFFFC
+    assert "wake_first" in row["waker_stack"] or (not in_first_namespace and report.warns("only kernel frames"))
+
+
+def test_a_new_thread_has_its_stack_as_a_waker_or_the_report_says_that_it_has_not(thresh):
+    thresh("record", "-q", "--timeline", "-g", "--", build("early_wake.c"), "second")
+    report = waits(thresh)
+    (row,) = report.rows("second", "pipe")
+    assert "wait_for_byte" in row["waker_stack"] or report.warns("the waker has only kernel frames")
+
+
 def test_a_waker_outside_the_command_is_named_and_its_stack_is_not_copied(thresh):
     os.mkfifo(thresh.cwd / "fifo")
     outsider = thresh.spawn(["sh", "-c", "exec >fifo; read go; echo; sleep 60"], stdin=-1)

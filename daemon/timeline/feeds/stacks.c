@@ -126,10 +126,14 @@ static char *filter_for_watched(const Roster *roster)
 	g_autoptr(GPtrArray) threads = roster_list(roster);
 	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(int32_t));
 	g_autoptr(GString) ranges = g_string_new(NULL);
+	int32_t command = roster_command_kernel_tid(roster);
 
+	if (command)
+		g_array_append_val(tids, command);
 	for (unsigned i = 0; i < threads->len; i++) {
 		const RosterThread *thread = threads->pdata[i];
-		if (thread->watched && thread->state != THREAD_EXITED && thread->kernel_tid)
+		if (thread->watched && thread->state != THREAD_EXITED && thread->kernel_tid &&
+		    thread->kernel_tid != command)
 			g_array_append_val(tids, thread->kernel_tid);
 	}
 	g_array_sort(tids, compare_tids);
@@ -175,11 +179,15 @@ static void follow_threads(TraceFeed *feed, uint64_t time)
 TraceFeed *waker_stacks_open(const FeedContext *context, uint64_t limit, GError **error)
 {
 	g_autoptr(TraceFeed) feed = (TraceFeed *)stacks_new(context, SEEN_WAKER_STACK, limit, error);
-	const char *filter = context->system_wide ? NOT_IN_INTERRUPT "&&common_pid!=0" : "common_pid<0";
+	Stacks *stacks = (Stacks *)feed;
 
-	if (!feed || !start((Stacks *)feed, filter, error))
+	if (!feed)
 		return NULL;
-	if (!context->system_wide)
+	if (context->system_wide) {
+		stacks->filter = g_strdup(NOT_IN_INTERRUPT "&&common_pid!=0");
+	} else {
+		stacks->filter = filter_for_watched(context->roster);
 		feed->settle = follow_threads;
-	return g_steal_pointer(&feed);
+	}
+	return start(stacks, stacks->filter ?: "common_pid<0", error) ? g_steal_pointer(&feed) : NULL;
 }
