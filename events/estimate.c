@@ -8,7 +8,8 @@
 #include "events/expression.h"
 
 #define Z_95 1.959964
-#define SLOPE_STEP 0.01 /* in standard errors */
+#define MOST_UNSEEN 3.689 /* the Poisson mean that gives no sample one time in 40 */
+#define SLOPE_STEP 0.01   /* in standard errors */
 
 typedef struct {
 	double value;
@@ -76,20 +77,37 @@ static Estimate no_number(EstimateState state)
 	return (Estimate){ state, NAN, NAN, NAN };
 }
 
-/* Fills `direction` with the move of each count's logarithm that makes up one standard error of the formula. */
+/* Where thresholds differed, a row may by chance have none of the samples that stand for most events, and then its own
+ * periods cannot show how much higher its count may be. */
+static double upward_error(const Tally *tally)
+{
+	if (tally->exact)
+		return 0;
+
+	double unmet = fmax(tally->longest - tally->squares / tally->count, 0);
+	return hypot(relative_error(tally), log1p(MOST_UNSEEN * unmet / tally->count) / Z_95);
+}
+
+/* Fills `direction` with the move of each count's logarithm that makes up one standard error of the formula: upwards
+ * if `side` is 1, and downwards if it is -1. */
 static void find_direction(const Formula *formula, const Tally *tallies, double *counts, const FormulaFacts *facts,
-			   double *direction)
+			   int side, double *direction)
 {
 	double length = 0;
 
 	for (size_t i = 0; i < formula->input_count; i++) {
+		const Tally *tally = &tallies[formula->inputs[i]];
 		double observed = counts[i];
-		double error = relative_error(&tallies[formula->inputs[i]]);
+		double error = relative_error(tally);
 		counts[i] = observed * exp(SLOPE_STEP * error);
-		double slope = run(formula, counts, facts).value;
+		double slope = side * run(formula, counts, facts).value;
 		counts[i] = observed * exp(-SLOPE_STEP * error);
-		slope -= run(formula, counts, facts).value;
+		slope -= side * run(formula, counts, facts).value;
 		counts[i] = observed;
+		if (slope > 0) {
+			slope *= upward_error(tally) / error;
+			error = upward_error(tally);
+		}
 		direction[i] = slope * error;
 		length = hypot(length, slope);
 	}
@@ -97,20 +115,21 @@ static void find_direction(const Formula *formula, const Tally *tallies, double 
 		direction[i] = length == 0 ? 0 : direction[i] / length;
 }
 
-static Outcome run_moved(const Formula *formula, const double *counts, const FormulaFacts *facts,
-			 const double *direction, double distance)
+static Outcome run_end(const Formula *formula, const Tally *tallies, double *counts, const FormulaFacts *facts,
+		       int side)
 {
+	double direction[FORMULA_MAX_INPUTS] = { 0 };
 	double moved[FORMULA_MAX_INPUTS] = { 0 };
 
+	find_direction(formula, tallies, counts, facts, side, direction);
 	for (size_t i = 0; i < formula->input_count; i++)
-		moved[i] = counts[i] * exp(distance * direction[i]);
+		moved[i] = counts[i] * exp(Z_95 * direction[i]);
 	return run(formula, moved, facts);
 }
 
 Estimate formula_evaluate(const Formula *formula, const Tally *tallies, const FormulaFacts *facts)
 {
 	double counts[FORMULA_MAX_INPUTS] = { 0 };
-	double direction[FORMULA_MAX_INPUTS] = { 0 };
 
 	for (size_t i = 0; i < formula->input_count; i++) {
 		const Tally *tally = &tallies[formula->inputs[i]];
@@ -122,9 +141,8 @@ Estimate formula_evaluate(const Formula *formula, const Tally *tallies, const Fo
 	if (!isfinite(middle.value))
 		return no_number(ESTIMATE_UNDEFINED);
 
-	find_direction(formula, tallies, counts, facts, direction);
-	Outcome low = run_moved(formula, counts, facts, direction, -Z_95);
-	Outcome high = run_moved(formula, counts, facts, direction, Z_95);
+	Outcome low = run_end(formula, tallies, counts, facts, -1);
+	Outcome high = run_end(formula, tallies, counts, facts, 1);
 
 	/* A divisor that could be zero, as in A/(B-C), leaves the interval without bounds. */
 	if (!isfinite(low.value + high.value) || low.divisor_signs != middle.divisor_signs ||

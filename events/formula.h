@@ -28,6 +28,7 @@ typedef struct {
 	double count;   /* the summed periods, times any scale for multiplexing */
 	double squares; /* the summed squared periods, times the square of that scale */
 	bool exact;     /* counted or simulated: only `count` matters, and it has no sampling error */
+	double longest; /* the highest threshold that any row was sampled at, times that scale; zero if there was one */
 } Tally;
 
 /* The values of the names `seconds` and `line_size`. Zero is unknown, and gives no number. */

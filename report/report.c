@@ -245,6 +245,7 @@ static bool settle(Request *request, GError **error)
 		cli_warn(
 			"--waits is by thread and longest first; --by, --sort, --threshold and --ratio have no effect");
 	settle_keys(request);
+	request->query.allow_no_events = true;
 	style->show_address = style->show_address || style->details;
 	if (is_tree && !request->has_threshold && style->format == FORMAT_TEXT)
 		style->threshold = TREE_THRESHOLD;

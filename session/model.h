@@ -77,9 +77,10 @@ typedef struct {
 	uint64_t throttled_ns; /* for how long in all */
 	uint64_t filtered;     /* the summed periods of samples that --image left out */
 
-	/* These two keep their maximum, not their sum. */
+	/* These three keep their maximum, not their sum. */
 	uint64_t raised_threshold; /* the highest threshold in force, where thresh raised it */
 	uint64_t sound_threshold;  /* one that would not be throttled, where thresh could not raise it */
+	uint64_t unscaled;         /* 1 if it took turns on a counter, or may have, and its time running is not known */
 } EventTotals;
 
 typedef struct {

@@ -33,8 +33,7 @@ static Estimate ratio_of(const Layout *layout, size_t ratio, const HistoryRow *r
 	g_autofree Tally *tallies = g_new(Tally, layout->result->event_count);
 
 	for (size_t i = 0; i < layout->result->event_count; i++)
-		tallies[i] = (Tally){ row->sums[i].samples, (double)row->sums[i].period, row->sums[i].period_squares,
-				      false };
+		tallies[i] = profile_tally(profile_event(layout->profile, i), &row->sums[i]);
 	return formula_evaluate(profile_ratio(layout->profile, ratio)->formula, tallies, &facts);
 }
 

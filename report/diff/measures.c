@@ -73,7 +73,7 @@ static const Profile *offer(Diff *diff, DiffMeasure measure)
 		if (index == ABSENT)
 			return run;
 		measure.unreliable = measure.unreliable || (measure.is_ratio ? profile_ratio(run, index)->unreliable
-									     : profile_event(run, index)->throttled);
+									     : profile_event(run, index)->unreliable);
 	}
 	diff->measures[diff->measure_count++] = measure;
 	return NULL;

@@ -29,6 +29,7 @@ typedef struct {
 	char **blame; /* charge each sample to its innermost frame in one of these images */
 
 	bool allow_no_match;   /* an image pattern that matches nothing is no error, as in a session that just began */
+	bool allow_no_events;  /* nor is a session whose recorder was killed before it named any */
 	bool merge_unit_masks; /* events that differ only in their unit mask are summed */
 
 	/* Events are in oprofile's order, symbol names must be exact, and only --separate says which program a sample

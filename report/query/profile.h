@@ -26,10 +26,12 @@ typedef struct {
 	EventTotals totals;
 	SampleSums recorded; /* every sample, idle ones too, unscaled */
 	SampleSums idle;
-	uint64_t unsampled; /* events that the counter saw and no sample stands for */
-	bool throttled;     /* enough to make its counts, and ratios of them, unreliable */
-	bool traced;        /* it is off-cpu or wall: periods are measured, and samples count stretches of time */
-	bool scaled;        /* it shared a counter, so its periods are scaled by time enabled over time running */
+	uint64_t unsampled;         /* events that the counter saw and no sample stands for */
+	uint64_t highest_threshold; /* where it was raised or differs between sessions; else zero */
+	bool throttled;             /* enough to make its counts, and ratios of them, unreliable */
+	bool unreliable;            /* it is `throttled`, or shared a counter and cannot be scaled */
+	bool traced; /* it is off-cpu or wall: periods are measured, and samples count stretches of time */
+	bool scaled; /* it shared a counter, so its periods are scaled by time enabled over time running */
 } ProfileEvent;
 
 static inline bool profile_event_is_exact(const ProfileEvent *event)

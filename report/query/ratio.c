@@ -49,7 +49,7 @@ static bool is_unreliable(Profile *profile, const ProfileRatio *ratio)
 		if (!formula_uses(ratio->formula, i))
 			continue;
 		first = MIN(first, i);
-		unreliable = unreliable || profile_event(profile, i)->throttled;
+		unreliable = unreliable || profile_event(profile, i)->unreliable;
 		if (!events_ran_together(profile, first, i)) {
 			profile_warn(profile,
 				     "%s is unreliable: %s and %s were not recorded for the same time; record them "
@@ -170,6 +170,14 @@ const ProfileRatio *profile_ratio(const Profile *profile, size_t index)
 	return &g_array_index(profile->ratios->list, ProfileRatio, index);
 }
 
+Tally profile_tally(const ProfileEvent *event, const SampleSums *sums)
+{
+	double scale = counter_scale(&event->event, &event->totals);
+
+	return (Tally){ sums->samples, (double)sums->period, sums->period_squares, profile_event_is_exact(event),
+			(double)event->highest_threshold * scale };
+}
+
 RatioValue profile_ratio_of(const Profile *profile, size_t index, const SampleSums *sums)
 {
 	static const RatioState states[] = {
@@ -180,8 +188,7 @@ RatioValue profile_ratio_of(const Profile *profile, size_t index, const SampleSu
 	const Ratios *ratios = profile->ratios;
 
 	for (size_t i = 0; i < profile->events->len; i++)
-		ratios->tallies[i] = (Tally){ sums[i].samples, (double)sums[i].period, sums[i].period_squares,
-					      profile_event_is_exact(profile_event(profile, i)) };
+		ratios->tallies[i] = profile_tally(profile_event(profile, i), &sums[i]);
 
 	Estimate estimate = formula_evaluate(profile_ratio(profile, index)->formula, ratios->tallies, &ratios->facts);
 	return (RatioValue){ states[estimate.state], estimate.value, estimate.low, estimate.high };

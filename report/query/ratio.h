@@ -2,6 +2,7 @@
  * known ones that its events make. */
 #pragma once
 
+#include "events/formula.h"
 #include "report/query/profile.h"
 
 typedef struct {
@@ -9,7 +10,7 @@ typedef struct {
 	const char *unit;        /* or NULL */
 	const char *description; /* or NULL */
 	bool estimate;           /* it must be called an estimate wherever it is shown */
-	bool unreliable;         /* one of its events was throttled, or they were not recorded together */
+	bool unreliable;         /* one of its events is, or they were not recorded together */
 	const struct formula *formula;
 } ProfileRatio;
 
@@ -29,6 +30,9 @@ typedef struct {
 
 size_t profile_ratio_count(const Profile *profile);
 const ProfileRatio *profile_ratio(const Profile *profile, size_t index);
+
+/* What a row's sums of one event give to a formula. */
+Tally profile_tally(const ProfileEvent *event, const SampleSums *sums);
 
 /* sums: one for each of the profile's events, such as a row's `self` or `inclusive`. */
 RatioValue profile_ratio_of(const Profile *profile, size_t index, const SampleSums *sums);

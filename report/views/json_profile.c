@@ -15,7 +15,7 @@ static void set_event(json_object *object, const ProfileEvent *event)
 	json_set_uint(object, "samples", event->recorded.samples);
 	json_set_uint(object, "lost", event->totals.lost);
 	json_set_bool(object, "throttled", event->totals.throttles > 0);
-	json_set_bool(object, "unreliable", event->throttled);
+	json_set_bool(object, "unreliable", event->unreliable);
 	json_set_text(object, "label", event->label);
 	json_set_text(object, "programmed", own->programmed);
 	json_set_bool(object, "nearest", own->nearest);

@@ -312,7 +312,7 @@ static const size_t totals_fields[] = {
 	offsetof(EventTotals, running_ns),      offsetof(EventTotals, lost),
 	offsetof(EventTotals, throttles),       offsetof(EventTotals, throttled_ns),
 	offsetof(EventTotals, filtered),        offsetof(EventTotals, raised_threshold),
-	offsetof(EventTotals, sound_threshold),
+	offsetof(EventTotals, sound_threshold), offsetof(EventTotals, unscaled),
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(totals_fields) * sizeof(uint64_t) == sizeof(EventTotals));
 

@@ -107,6 +107,7 @@ void tables_add_totals(Tables *tables, const CounterTotals *increment)
 	totals->filtered += more->filtered;
 	totals->raised_threshold = MAX(totals->raised_threshold, more->raised_threshold);
 	totals->sound_threshold = MAX(totals->sound_threshold, more->sound_threshold);
+	totals->unscaled = MAX(totals->unscaled, more->unscaled);
 }
 
 void tables_add_times(Tables *tables, const SessionTimes *times)

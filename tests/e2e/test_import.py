@@ -10,7 +10,7 @@ import time
 import pytest
 
 from harness.machine import needs_program, needs_root, pinned
-from harness.perf_data import END_OF_ROUND, Recording, lost, mapping, record, sample
+from harness.perf_data import END_OF_ROUND, Recording, lost, mapping, reading, record, sample
 from harness.report import assert_split
 from harness.workloads import build, renamed
 
@@ -204,3 +204,48 @@ def test_seeded_damage_never_crashes_or_invents_samples(thresh):
         result = thresh("import", "-", "--save", f"s{attempt}", input=bytes(content), text=False, status=None)
         assert result.returncode in (0, 1)
         assert result.returncode or int(re.search(rb"read (\d+) samples", result.stderr)[1]) <= 10
+
+
+def marks_of_multiplexing(thresh, names, records, *spec, **options):
+    """The warnings that tell of it, and whether each event and the ratio of the first two are unreliable."""
+    load(thresh, Recording(names, records=[mapping(PID, START, 4096, "/gone/program"), *records], **options).pipe())
+    report = thresh.report("session:s", *spec, "--ratio", f"{names[0]}/{names[1]}")
+    (ratio,) = report["rows"][0]["ratios"]
+    return ([warning for warning in report["warnings"] if "fewer hardware events" in warning],
+            [event["unreliable"] for event in report["events"]], ratio.get("unreliable", False))
+
+
+@pytest.mark.parametrize("count, crowded", [(4, False), (5, True)])
+def test_more_hardware_events_than_counters_are_marked(thresh, count, crowded):
+    records = [sample(i % count, PID, START, i + 1) for i in range(100)]
+    warnings, events, ratio = marks_of_multiplexing(thresh, list("abcde"[:count]), records, "cpu:0")
+    assert (len(warnings), events, ratio) == (crowded, [crowded] * count, crowded)
+
+
+def test_an_event_whose_samples_show_that_it_took_turns_is_marked(thresh):
+    records = [reading(event, 0, PID, START, 2 * i + event, 10000 * i, 1000 * i, running * i)
+               for i in range(1, 20) for event, running in enumerate((1000, 400))]
+    (warning,), events, ratio = marks_of_multiplexing(thresh, ["a", "b"], records, reads=True)
+    assert "about 40% of the time" in warning and events == [False, True] and ratio
+
+
+def test_times_that_show_only_a_move_between_cpus_clear_a_crowd_of_events(thresh):
+    records = [reading(event, i // 10, PID, START, 5 * i + event + 1, 10000 * (i % 10 + 1), 1000 * (i + 1),
+                       1000 * (i % 10 + 1)) for i in range(20) for event in range(5)]
+    assert marks_of_multiplexing(thresh, list("abcde"), records, reads=True) == ([], [False] * 5, False)
+
+
+def test_a_row_that_met_only_the_lower_of_two_thresholds_may_be_higher_than_its_samples_show(thresh):
+    for name, threshold in (("low", 1000), ("high", 10000)):
+        records = [mapping(PID, START, 4096, f"/gone/{name}"), *(sample(i % 2, PID, START, i + 1) for i in range(20))]
+        recording = Recording(["a", "b"], threshold, records=records)
+        thresh("import", "-", "--save", name, input=recording.pipe(), text=False)
+
+    def interval(sessions, image):
+        (ratio,) = thresh.report(f"session:{sessions}", "--ratio", "a/1000").row(image=image)["ratios"]
+        return ratio["low"], ratio["high"]
+
+    # 10 samples give 10 * exp(+-1.96 / sqrt(10)). The upper exponent becomes hypot(0.620, ln(1 + 3.689 * 0.9)).
+    assert interval("low", "low") == pytest.approx((5.38, 18.59), abs=0.01)
+    assert interval("low,high", "low") == pytest.approx((5.38, 49.0), abs=0.01, rel=0.002)
+    assert interval("low,high", "high") == pytest.approx((53.8, 185.9), abs=0.1)

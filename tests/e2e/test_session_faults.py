@@ -105,9 +105,30 @@ def killed_record(thresh, faults):
     return thresh.dir / "samples/current"
 
 
+@pytest.mark.parametrize("left", ["nothing", "a draft", "the first flush"])
+def test_a_record_killed_before_it_named_its_events_leaves_a_session_that_opens(thresh, faults, left):
+    session = killed_record(thresh, faults)
+    journal = (session / "journal").read_bytes()
+    (session / "journal").unlink()
+    (session / "session.json").unlink()
+    if left == "a draft":
+        (session / "session.json.new").touch()
+    if left == "the first flush":
+        (session / "journal").write_bytes(journal[:block_starts(journal, FLUSH_BLOCK)[1]])
+
+    report = thresh.report()
+    assert (report["events"], report["rows"]) == ([], []) and "is empty" in str(report["warnings"])
+    for view in ("--symbols", "--per-cpu", "--callgraph", "--quality", "--details", "--by=thread,line"):
+        for form in ("text", "csv", "json"):
+            assert "is empty" in thresh("report", view, f"--format={form}").stderr
+    thresh("record", "-q", "--append", "-e", EVERY_FAULT, "--", *pinned(faults, 10))
+    assert touches(thresh, faults) == 10
+
+
 def test_a_kill_between_the_manifest_and_the_journal_keeps_the_events_name(thresh, faults):
     journal = killed_record(thresh, faults) / "journal"
     os.truncate(journal, block_starts(journal.read_bytes(), FLUSH_BLOCK)[1])
+    assert "page-faults has no samples: none were flushed" in thresh("report").stderr
     thresh("record", "-q", "--append", "-e", EVERY_FAULT, "--", *pinned(faults, 10))
     assert [event["name"] for event in thresh.report()["events"]] == ["page-faults"]
 

@@ -13,7 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ "LLC_MISSES", 2000, NULL, true, false },
 		{ "cpu-clock", 1000000, NULL, true, true },
 	};
-	static const Tally tallies[] = { { 500, 5e6, 5e10, false }, { 9, 9e3, 9e6, false }, { 0 }, { 1, 7, 0, true } };
+	static const Tally tallies[] = {
+		{ 500, 5e6, 5e10, false, 0 }, { 9, 9e3, 9e6, false, 1e4 }, { 0 }, { 1, 7, 0, true, 0 }
+	};
 	const FormulaFacts facts = { .seconds = 2, .line_size = 64 };
 	g_autofree char *text = g_strndup((const char *)data, size);
 	g_autoptr(GError) error = NULL;

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 KERNEL, USER = 1, 2
 KERNEL_TEXT = 0xFFFFFFFF81000000
 SAMPLE_TYPE = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 6 | 1 << 7  # IP, TID, TIME, ID and CPU
+SAMPLE_READ = 1 << 4
 SAMPLE_ID_ALL = 1 << 18
 EVENT_NAMES = 12
 
@@ -26,6 +27,14 @@ def context(pid: int, time: int, event: int = 0, cpu: int = 0) -> bytes:
 def sample(event: int, pid: int, address: int, time: int, cpu: int = 0) -> bytes:
     mode = KERNEL if address >= KERNEL_TEXT else USER
     return record(9, struct.pack("<Q", address) + context(pid, time, event, cpu), mode)
+
+
+def reading(event: int, stream: int, pid: int, address: int, time: int, count: int, enabled: int,
+            running: int) -> bytes:
+    """A sample of a Recording that `reads`. Each event has the streams 0 and 1, as for two CPUs."""
+    identity = event + 1 + 1000 * stream
+    return record(9, struct.pack("<QiiQQQ4Q", address, pid, pid, time, identity, stream, count, enabled, running,
+                                 identity), USER)
 
 
 def mapping(pid: int, start: int, size: int, path: str, time: int = 0) -> bytes:
@@ -49,6 +58,7 @@ class Recording:
     threshold: int = 10000
     attr_size: int = 128
     records: list[bytes] = field(default_factory=list)
+    reads: bool = False  # samples have the counter's value and times; only for pipe()
 
     def file(self) -> bytes:
         count = len(self.names)
@@ -61,12 +71,14 @@ class Recording:
         return b"".join([header, ids, attrs, data, struct.pack("<QQ", start + len(data) + 16, len(names)), names])
 
     def pipe(self) -> bytes:
-        attrs = [record(64, self._attr(index) + struct.pack("<Q", index + 1)) for index in range(len(self.names))]
+        attrs = [record(64, self._attr(index) + struct.pack("<QQ", index + 1, index + 1001))
+                 for index in range(len(self.names))]
         names = record(80, struct.pack("<Q", EVENT_NAMES) + self._names())
         return b"".join([b"PERFILE2", struct.pack("<Q", 16), *attrs, names, *self.records])
 
     def _attr(self, index: int) -> bytes:
-        known = struct.pack("<IIQQQQQ", 4, self.attr_size, index, self.threshold, SAMPLE_TYPE, 4, SAMPLE_ID_ALL)
+        layout = (SAMPLE_TYPE | SAMPLE_READ, 7) if self.reads else (SAMPLE_TYPE, 4)
+        known = struct.pack("<IIQQQQQ", 4, self.attr_size, index, self.threshold, *layout, SAMPLE_ID_ALL)
         return known.ljust(self.attr_size, b"\0")
 
     def _names(self) -> bytes:

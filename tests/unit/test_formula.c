@@ -18,7 +18,7 @@ static const FormulaEvent events[] = {
 
 static Tally sampled(uint64_t samples, double period)
 {
-	return (Tally){ samples, (double)samples * period, (double)samples * period * period, false };
+	return (Tally){ samples, (double)samples * period, (double)samples * period * period, false, 0 };
 }
 
 static Formula *parse(const char *text)
@@ -186,15 +186,15 @@ static Tally sample_varying_periods(GRand *random, double expected)
 	return tally;
 }
 
-/* A threshold raised fourfold after a fifth of the run, as under throttling. */
+/* A threshold raised tenfold after a fifth of the run, as under throttling. */
 static Tally sample_raised_threshold(GRand *random, double expected)
 {
-	double period = 0.2 + 0.8 / 4;
+	double period = 0.2 + 0.8 / 10;
 	Tally before = sampled(poisson(random, 0.2 * expected / period), period);
-	Tally after = sampled(poisson(random, 0.8 * expected / (4 * period)), 4 * period);
+	Tally after = sampled(poisson(random, 0.8 * expected / (10 * period)), 10 * period);
 
 	return (Tally){ before.samples + after.samples, before.count + after.count, before.squares + after.squares,
-			false };
+			false, 10 * period };
 }
 
 /* The share of all trials whose interval holds the truth. A trial that gives no number counts as a miss. */

@@ -103,6 +103,8 @@ static void warn_of_records(Import *import, const PerfTally *tally)
 		     "lacks %" PRIu64 " records that perf lost; if mappings were among them, some "
 		     "samples are in the wrong image or in none. Record with a larger --mmap-pages",
 		     tally->lost_records);
+	if (tally->sharing)
+		warn(import, "import-sharing", "%s", tally->sharing);
 	if (import->has_hardware_trace)
 		warn(import, "import-trace",
 		     "holds a hardware trace, which was left out; "

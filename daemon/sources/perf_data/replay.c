@@ -4,6 +4,7 @@
 #include "daemon/sources/perf_data/event_names.h"
 #include "daemon/sources/perf_data/losses.h"
 #include "daemon/sources/perf_data/order.h"
+#include "daemon/sources/perf_data/sharing.h"
 #include "events/machine.h"
 
 enum {
@@ -17,6 +18,8 @@ struct perf_replay {
 	Pipeline *pipeline;
 	PerfOrder *order;
 	PerfLosses *losses;
+	PerfSharing *sharing;
+	char *sharing_text;
 	bool timed; /* every record has a time; otherwise their positions stand in */
 	bool has_events;
 	unsigned declared_build_ids;
@@ -66,6 +69,19 @@ static void count_sample(PerfReplay *replay, const PerfCounter *counter, const R
 	replay->tally.samples++;
 }
 
+/* The times follow the first word, which is a value or the size of a group. */
+static void observe_times(PerfReplay *replay, const PerfCounter *counter, uint64_t format, uint64_t stream,
+			  const Record *record)
+{
+	Cursor in = cursor_over(record->sample.read.data, record->sample.read.size);
+
+	cursor_u64(&in);
+	PerfTimes times = { .enabled = cursor_u64(&in) };
+	times.running = cursor_u64(&in);
+	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED && format & PERF_FORMAT_TOTAL_TIME_RUNNING && !in.failed)
+		perf_sharing_observe(replay->sharing, counter, stream, record->tid, times);
+}
+
 /* With perf's :S, a sample carries the totals of a whole group. It counts once for each member that has moved on. */
 static void play_group_sample(PerfReplay *replay, uint64_t format, Record *record)
 {
@@ -84,6 +100,7 @@ static void play_group_sample(PerfReplay *replay, uint64_t format, Record *recor
 			replay->tally.unreadable++;
 			continue;
 		}
+		observe_times(replay, stream->counter, format, stream->id, record);
 		record->sample.period = perf_stream_advance(stream, record->tid, value);
 		if (record->sample.period > 0)
 			count_sample(replay, stream->counter, record);
@@ -103,6 +120,8 @@ static void play_sample(PerfReplay *replay, const PerfCounter *counter, Record *
 		play_group_sample(replay, attr->read_format, record);
 		return;
 	}
+	if (record->sample.read.size)
+		observe_times(replay, counter, attr->read_format, record->id ?: (uint64_t)record->cpu, record);
 	if (!record->sample.period)
 		record->sample.period = attr->freq ? 1 : MAX(attr->sample_period, 1);
 	count_sample(replay, counter, record);
@@ -163,6 +182,7 @@ PerfReplay *perf_replay_new(PerfDescription *description, const char *dir, Sessi
 	replay->pipeline = pipeline_new(&options, writer);
 	replay->order = perf_order_new(play_in_turn, replay);
 	replay->losses = perf_losses_new(description->counters);
+	replay->sharing = perf_sharing_new();
 	replay->timed = all_timed(description->counters);
 	return replay;
 }
@@ -172,6 +192,8 @@ void perf_replay_free(PerfReplay *replay)
 	if (!replay)
 		return;
 	perf_losses_free(replay->losses);
+	perf_sharing_free(replay->sharing);
+	g_free(replay->sharing_text);
 	perf_order_free(replay->order);
 	pipeline_free(replay->pipeline);
 	g_free(replay);
@@ -223,6 +245,8 @@ bool perf_replay_finish(PerfReplay *replay, PerfTally *tally, GError **error)
 	add_events(replay);
 	if (replay->tally.events > 0)
 		replay->tally.lost_records = perf_losses_hand_over(replay->losses, replay->pipeline);
+	replay->sharing_text = perf_sharing_hand_over(replay->sharing, replay->description, replay->pipeline);
+	replay->tally.sharing = replay->sharing_text;
 	*tally = replay->tally;
 	return pipeline_flush(replay->pipeline, true, error);
 }

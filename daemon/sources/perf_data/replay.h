@@ -14,6 +14,8 @@ typedef struct {
 	uint64_t lost_records; /* of any kind, when perf's rings overflowed */
 	uint64_t first_time;   /* of the samples; both are zero if they have no times */
 	uint64_t last_time;
+	const char
+		*sharing; /* a clause on events that took turns on the counters, or NULL; it lives as the replay does */
 } PerfTally;
 
 /* The description must know the machine and the counters by now; names and build IDs may follow, before the samples

@@ -98,6 +98,14 @@ static uint32_t find_other_mask(const Profile *profile, const SessionEvent *even
 	return NOT_SELECTED;
 }
 
+static void note_other_threshold(Profile *profile, ProfileEvent *merged, const SessionEvent *event)
+{
+	merged->highest_threshold = MAX(merged->highest_threshold, MAX(merged->event.threshold, event->threshold));
+	profile_warn(profile,
+		     "the sessions sampled %s at different thresholds; percentages follow the counts, not the samples",
+		     event->name);
+}
+
 static void merge_event(Profile *profile, Part *part, uint32_t id)
 {
 	const SessionEvent *event = session_event(part->session, id);
@@ -112,10 +120,7 @@ static void merge_event(Profile *profile, Part *part, uint32_t id)
 	if (found == NOT_SELECTED)
 		found = add_event(profile, event, TIMED_SAMPLES);
 	else if (profile_event(profile, found)->event.threshold != event->threshold)
-		profile_warn(profile,
-			     "the sessions sampled %s at different thresholds; percentages follow the counts, not the "
-			     "samples",
-			     event->name);
+		note_other_threshold(profile, &event_at(profile, found)->public, event);
 	event_at(profile, found)->part_count += !part_uses(part, found);
 	part->events[id] = found;
 }
@@ -246,6 +251,14 @@ static void order_as_oprofile(Profile *profile)
 			swap_with_next(profile, i - 1);
 }
 
+static bool has_no_events(const Profile *profile)
+{
+	for (size_t i = 0; i < profile->parts->len; i++)
+		if (session_event_count(part_at(profile, i)->session))
+			return false;
+	return true;
+}
+
 bool events_select(Profile *profile, GError **error)
 {
 	const GPtrArray *typed = profile->spec->events;
@@ -256,7 +269,11 @@ bool events_select(Profile *profile, GError **error)
 		for (uint32_t id = 0; id < session_event_count(part->session); id++)
 			part->events[id] = NOT_SELECTED;
 	}
-	if (!typed && !add_recorded(profile, NULL))
+	if (!typed && profile->options->allow_no_events && has_no_events(profile))
+		profile_warn(profile,
+			     "session %s is empty: its recorder was killed as it began, or is only now beginning",
+			     profile->name);
+	else if (!typed && !add_recorded(profile, NULL))
 		return refuse_event(profile, NULL, error);
 	for (unsigned i = 0; typed && i < typed->len; i++)
 		if (!add_timed(profile, typed->pdata[i]) && !add_recorded(profile, typed->pdata[i]))

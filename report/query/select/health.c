@@ -41,6 +41,7 @@ static void add_totals(EventEntry *entry, const EventTotals *more)
 	sum->filtered += more->filtered;
 	sum->raised_threshold = MAX(sum->raised_threshold, more->raised_threshold);
 	sum->sound_threshold = MAX(sum->sound_threshold, more->sound_threshold);
+	sum->unscaled = MAX(sum->unscaled, more->unscaled);
 	entry->public.scaled = entry->public.scaled || counter_scale(&entry->public.event, more) > 1;
 	entry->counters++;
 }
@@ -54,7 +55,11 @@ static void sum_part(Profile *profile, const Part *part)
 	session_scan_sums(part->session, &(SessionScan){ .rows = add_sums, .data = &scan });
 	for (size_t i = 0; i < count; i++) {
 		uint32_t index = part->events[counters[i].event];
-		if (index != NOT_SELECTED && profile_selects_cpu(profile, counters[i].cpu))
+		if (index == NOT_SELECTED)
+			continue;
+		/* That it took turns is known only of the event as a whole. */
+		event_at(profile, index)->public.unreliable |= counters[i].totals.unscaled != 0;
+		if (profile_selects_cpu(profile, counters[i].cpu))
 			add_totals(event_at(profile, index), &counters[i].totals);
 	}
 }
@@ -77,12 +82,14 @@ static void judge(EventEntry *entry)
 		     (double)totals->lost * period;
 	bool adapts = totals->raised_threshold || event->event.frequency;
 
+	event->highest_threshold = MAX(event->highest_threshold, totals->raised_threshold);
 	/* Every counter stops part of the way through a period. */
 	if (period > 0 && gap > period * (double)(entry->counters + 1) && gap < 0x1p64)
 		event->unsampled = (uint64_t)gap;
 	event->throttled = totals->throttles &&
 			   (totals->sound_threshold || (!adapts && !totals->throttled_ns) ||
 			    (double)totals->throttled_ns > THROTTLING_THAT_MATTERS * (double)totals->enabled_ns);
+	event->unreliable |= event->throttled;
 }
 
 const char *event_unsampled_remedy(const Profile *profile, const ProfileEvent *event)
@@ -119,12 +126,25 @@ static void warn_of_throttling(Profile *profile, const ProfileEvent *event)
 			     event->label, totals->throttles);
 }
 
-static void warn_of_silence(Profile *profile, const ProfileEvent *event)
+/* Every flush of a recorder after its first has totals. */
+static bool was_never_flushed(const Profile *profile, const EventEntry *entry)
 {
+	return !entry->counters && !profile->spec->cpus && !profile_info(profile)->imported_from &&
+	       !profile_is_simulated(profile);
+}
+
+static void warn_of_silence(Profile *profile, const EventEntry *entry)
+{
+	const ProfileEvent *event = &entry->public;
 	const EventTotals *totals = &event->totals;
 	const char *where = profile->spec->cpus ? " on the selected CPUs" : "";
 
-	if (profile->spec->cpus && !totals->count)
+	if (was_never_flushed(profile, entry))
+		profile_warn(profile,
+			     "%s has no samples: none were flushed, as its recorder was killed in its first second or "
+			     "is only now beginning",
+			     event->label);
+	else if (profile->spec->cpus && !totals->count)
 		profile_warn(profile, "%s has no samples%s", event->label, where);
 	else if (totals->filtered)
 		profile_warn(profile, "%s has no samples%s: --image left them all out", event->label, where);
@@ -146,7 +166,7 @@ static void warn_of_event(Profile *profile, const EventEntry *entry)
 	const EventTotals *totals = &event->totals;
 
 	if (!event->recorded.samples && !event->traced)
-		warn_of_silence(profile, event);
+		warn_of_silence(profile, entry);
 	if (totals->lost)
 		profile_warn(profile, "%" PRIu64 " samples of %s were lost (%.2f%%), so its counts are too low; %s",
 			     totals->lost, event->label,
