@@ -56,6 +56,22 @@ def test_timeline(old):
         expected("folded.waits.json")["rows"], keys)
 
 
-def test_archive(thresh):
-    thresh("import", FIXTURE / "folded.tar.zst", "--save", "folded")
-    assert_reads_as(thresh, "folded")
+@pytest.mark.parametrize("name", ["folded", "killed"])
+def test_archive(thresh, name):
+    thresh("import", FIXTURE / f"{name}.tar.zst", "--save", name)
+    assert_reads_as(thresh, name)
+
+
+def keep_blocks(path, count):
+    data, size = path.read_bytes(), 0
+    for _ in range(count):
+        size += 16 + int.from_bytes(data[size + 4:size + 8], "little")
+    path.write_bytes(data[:size])
+
+
+def test_lengths(old):
+    old("import", FIXTURE / "killed.tar.zst", "--save", "synced")
+    for name, file, blocks, view in [("killed", "journal", 2, []), ("synced", "journal", 3, []),
+                                     ("folded", "timeline/0000000001.events", 1, ["--waits"])]:
+        keep_blocks(old.dir / "samples" / name / file, blocks)  # the journal's first flush has three
+        assert f"{file} is damaged or cut short" in old("report", f"session:{name}", *view).stderr
