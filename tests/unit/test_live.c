@@ -137,6 +137,39 @@ static void test_a_ring_wraps_and_holds_back_late_records(void **state G_GNUC_UN
 	munmap(kernel, 2 * page);
 }
 
+static void test_only_the_filled_part_of_a_stack_is_copied(void **state G_GNUC_UNUSED)
+{
+	enum {
+		WORDS = 20,
+		ROOM_WORDS = 15
+	};
+	size_t page = (size_t)getpagesize();
+	auto_fd int fd = memfd_create("ring", 0);
+	assert_int_equal(ftruncate(fd, (off_t)(2 * page)), 0);
+	struct perf_event_mmap_page *kernel = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	g_autoptr(Ring) ring = ring_new(fd, page, NULL);
+
+	for (uint64_t round = 0; round < page; round++) {
+		/* A sample with a stack, then a kernel thread's without. */
+		uint64_t filled = round % (ROOM_WORDS + 1);
+		uint64_t written[WORDS + 3] = { PERF_RECORD_SAMPLE | (uint64_t)(8 * WORDS) << 48, round,
+						UINT64_C(8) * ROOM_WORDS };
+		uint64_t taken[WORDS + 3] = { 0 };
+
+		memset(&written[3], 0xee, sizeof(written) - 3 * sizeof(*written));
+		written[WORDS - 2] = 8 * filled;
+		written[WORDS] = PERF_RECORD_SAMPLE | UINT64_C(24) << 48;
+		for (size_t i = 0; i < sizeof(written); i++)
+			((uint8_t *)kernel)[page + kernel->data_head++ % page] = ((uint8_t *)written)[i];
+
+		ring_take_stacks(ring, taken, ring_waiting(ring), sizeof(uint64_t) * ROOM_WORDS, 8);
+		memset(&written[3 + filled], 0, 8 * (ROOM_WORDS - filled));
+		assert_memory_equal(taken, written, sizeof(written));
+		assert_int_equal(kernel->data_tail, kernel->data_head);
+	}
+	munmap(kernel, 2 * page);
+}
+
 static void test_settings_survive_a_request(void **state G_GNUC_UNUSED)
 {
 	static const char *const typed[][2] = {
@@ -189,6 +222,7 @@ int main(void)
 		cmocka_unit_test(test_an_idle_cpu_is_found_throttled_whenever_its_ticks_end),
 		cmocka_unit_test(test_a_busy_cpu_needs_no_looks),
 		cmocka_unit_test(test_a_ring_wraps_and_holds_back_late_records),
+		cmocka_unit_test(test_only_the_filled_part_of_a_stack_is_copied),
 		cmocka_unit_test(test_settings_survive_a_request),
 		cmocka_unit_test(test_wild_settings_take_their_defaults),
 	};

@@ -228,6 +228,19 @@ Ring *channel_ring(const Channel *channel)
 	return channel->ring;
 }
 
+void channel_take(Channel *channel, void *out, size_t size)
+{
+	const struct perf_event_attr *attr = &channel->counters[0].attr;
+	const uint64_t up_to_stack = (PERF_SAMPLE_STACK_USER << 1) - 1;
+	size_t after = attr->sample_type & PERF_SAMPLE_CGROUP ? sizeof(uint64_t) : 0;
+
+	if (channel->stream.counter_count == 1 && attr->sample_stack_user >= LARGEST_SAMPLE &&
+	    !(attr->sample_type & ~(up_to_stack | PERF_SAMPLE_CGROUP)))
+		ring_take_stacks(channel->ring, out, size, attr->sample_stack_user, after);
+	else
+		ring_take(channel->ring, out, size);
+}
+
 int channel_fd(const Channel *channel)
 {
 	return channel->ring_fd;

@@ -41,6 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_free)
 int channel_cpu(const Channel *channel);
 Ring *channel_ring(const Channel *channel);
 
+/* Takes that many waiting bytes from its ring, for channel_deliver(). */
+void channel_take(Channel *channel, void *out, size_t size);
+
 /* The descriptor that the ring wakes. */
 int channel_fd(const Channel *channel);
 

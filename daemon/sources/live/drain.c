@@ -76,7 +76,7 @@ static Chunk *take_chunk(Round *round, GPtrArray *chunks, Channel *channel, size
 	chunk->channel = channel;
 	chunk->crowded = false;
 	chunk->size = size;
-	ring_take(channel_ring(channel), chunk->bytes, size);
+	channel_take(channel, chunk->bytes, size);
 	g_ptr_array_add(chunks, chunk);
 	round->bytes += sizeof(*chunk) + size;
 	return chunk;

@@ -28,3 +28,7 @@ size_t ring_bytes_before(const Ring *ring, size_t waiting, uint64_t after, uint6
 
 /* Copies out that many waiting bytes and gives their room back to the kernel. */
 void ring_take(Ring *ring, void *out, size_t size);
+
+/* The same for samples with `room` bytes for a copy of the user stack, and `after` bytes of later fields. The part of
+ * the room that the kernel did not fill, which is most of a sample, is left in `out` as it was. */
+void ring_take_stacks(Ring *ring, void *out, size_t size, size_t room, size_t after);
