@@ -89,7 +89,7 @@ def test_a_window_selects_samples(thresh):
 
 def test_the_cap_keeps_the_newest(thresh):
     thresh("record", "-q", "--timeline", "--timeline-size", "64K", "--",
-           "sh", "-c", 'sleep 0.01; "$0" 30000 10000; exec "$1" 0.01', build("pingpong.c"), build("phases.c"))
+           *pinned("sh", "-c", 'sleep 0.01; "$0" 150000 5000; exec "$1" 0.01', build("pingpong.c"), build("phases.c")))
     assert sum(file.stat().st_size for file in (thresh.dir / "samples/current/timeline").iterdir()) <= 64 * 1024
     report = waits(thresh)
     assert {thread["thread"] for thread in report["threads"]} == {"phases", "pingpong", "ping", "pong"}
