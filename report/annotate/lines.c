@@ -116,8 +116,8 @@ static bool *choose_shown(const Annotator *annotator, const GPtrArray *lines, co
 			shown[marked] = true;
 	}
 	/* A gap of one line would take as much room as the line. */
-	for (size_t i = 1; i + 1 < lines->len; i++)
-		shown[i] |= shown[i - 1] && shown[i + 1];
+	for (size_t i = 0; i < lines->len; i++)
+		shown[i] |= (i == 0 || shown[i - 1]) && (i + 1 == lines->len || shown[i + 1]);
 	return shown;
 }
 

@@ -97,6 +97,16 @@ def test_instructions_agree_with_objdump(thresh, prefix):
             assert re.findall("<.*>", line["text"]) == re.findall("<.*>", text)
 
 
+def test_no_gap_stands_for_one_line(thresh):
+    program = build("split.c")
+    dump = output("objdump", "--disassemble=main", "--no-show-raw-insn", program)
+    addresses = [int(address, 16) for address in re.findall(r"^ +(\w+):\t", dump, re.M)]
+    import_addresses(thresh, program, [addresses[i] for i in (1, 3, -2)])
+
+    lines = lines_of(thresh.json("annotate", "--assembly", "--context=0", "main"), "instruction", "gap")
+    assert [line["kind"] for line in lines] == ["instruction"] * 4 + ["gap"] + ["instruction"] * 2
+
+
 def test_without_debug_information(thresh):
     record(thresh, build("split.c", "-g0"), SECONDS, event=TIME)
     assert samples_on(lines_of(thresh.json("annotate", "share_60"), "instruction")) > 0
