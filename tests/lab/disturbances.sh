@@ -1,5 +1,10 @@
 # shellcheck shell=dash
 # A CPU that goes away and returns, and a kernel that allows fewer interrupts than a threshold asks for.
+
+# This keeps the kernel's symbols. Else one stray kernel sample has the daemon read them on CPU 0 for seconds, and the
+# CPUs count from one clock, so that work would add to CPU 1's counts.
+thresh record -q --save warm -a -e cpu-clock -- sleep 0.1
+
 thresh ctl --event CPU_CYCLES:1000003:0:0:1 --start
 echo 0 >/sys/devices/system/cpu/cpu1/online
 echo 1 >/sys/devices/system/cpu/cpu1/online
@@ -7,7 +12,7 @@ sleep 1
 taskset 2 retire 100
 thresh ctl --stop --save returned --shutdown
 
-# The CPUs count from one clock, so work on CPU 0 would add to CPU 1's counts.
+# For the same reason, the rest stays on one CPU.
 taskset -p 2 $$
 limit-sample-rate 1000
 thresh ctl --event CPU_CYCLES:100003:0:0:1 --start
