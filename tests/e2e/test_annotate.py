@@ -122,7 +122,8 @@ def test_moved_and_edited_sources(thresh, scratch):
     def annotate(*options):
         result = thresh("annotate", "--source", "share_60", *options)
         assert "\x1b" not in result.stdout and "\\x0d" not in result.stdout
-        return "value * 33" in result.stdout, result.stderr
+        warnings = [line for line in result.stderr.splitlines() if "cpu-clock" not in line]  # as of a busy host
+        return "value * 33" in result.stdout, "".join(warnings)
 
     assert annotate() == (True, "")
     shutil.move(scratch / "old", scratch / "new")

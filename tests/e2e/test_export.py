@@ -6,6 +6,7 @@ import pytest
 
 from harness.exports import ODD_NAME, ODD_PROGRAM, export, odd_branches, record_branches, simulate_branches
 from harness.machine import needs_program, needs_root
+from harness.waits import waits
 from harness.workloads import build
 
 SESSIONS = ["stacks", "flat", "simulated"]
@@ -181,7 +182,9 @@ def test_waits_are_events(thresh):
     off_cpu, wall = (folded(thresh, f"event:{event}") for event in ("off-cpu", "wall"))
     top = pprof_top(thresh, export(thresh, "wall.pprof", "event:wall"), "wall")
 
-    assert sum(n for stack, n in off_cpu.items() if "rest" in stack) == pytest.approx(0.2e9, rel=0.25)
+    resting = sum(row["wait_ns"] for row in waits(thresh).rows("branches") if "rest" in row["stack"])
+    assert sum(n for stack, n in off_cpu.items() if "rest" in stack) == pytest.approx(resting, rel=0.05)
+    assert resting > 0.15e9
     assert sum(wall.values()) - sum(off_cpu.values()) > 0.045e9
     assert sum(wall.values()) == sum(flat for flat, _ in top.values()) == thresh.report("event:wall").count()
 

@@ -8,6 +8,7 @@ import pytest
 from harness.browser import CHROMIUM, Browser
 from harness.exports import ODD_NAME, export, record_branches, simulate_branches
 from harness.machine import needs_program, needs_root
+from harness.waits import waits
 from harness.workloads import build
 
 pytestmark = needs_program(CHROMIUM)
@@ -196,7 +197,9 @@ def test_timeline(browser, thresh):
     browser.open(export(thresh, "timeline.html"))
     frames = "#timeline .flame div"
 
-    assert float(re.search(r"sleep (\d+) ms", browser.one("#timeline .states"))[1]) == pytest.approx(300, rel=0.1)
+    slept = waits(thresh).thread("branches")["wait_ns"]["sleep"] / 1e6
+    assert float(re.search(r"sleep (\d+) ms", browser.one("#timeline .states"))[1]) == pytest.approx(slept, abs=1)
+    assert slept > 270
     browser.choose("Event", "off-cpu")
     assert "rest" in widths(browser)
 

@@ -25,7 +25,8 @@ def counts(result):
 
 def test_a_busy_program(thresh):
     result = stat(thresh, "--", build("split.c"), 0.3)
-    assert result["user_seconds"] + result["system_seconds"] == pytest.approx(0.3, rel=0.25)
+    # The clock also counts what a hypervisor takes, so only the run's length bounds it from above.
+    assert 0.29 <= result["user_seconds"] + result["system_seconds"] <= 1.01 * result["seconds"]
     assert result["user_seconds"] > 3 * result["system_seconds"]
     assert result["cpus_used"] == pytest.approx(counts(result)["task-clock"] / 1e9 / result["seconds"], rel=0.02)
 
@@ -72,8 +73,9 @@ def test_a_running_process_until_it_ends(thresh, scratch):
     process = thresh.spawn(["sh", "-c", f"{wait}; exec {build('split.c')} 0.2"])
     thresh("stat", "-p", process.pid, "-e", "task-clock", "-I", "50ms", "--format", "csv", "-o", "counts.csv")
     with open(scratch / "counts.csv") as file:
-        total = {row["name"]: float(row["value"]) for row in csv.DictReader(file) if row["time"] == "total"}
-    assert total["task-clock"] / 1e9 == pytest.approx(0.2, rel=0.4)
+        *intervals, total = [row for row in csv.DictReader(file) if row["name"] == "task-clock"]
+    assert total["time"] == "total"
+    assert 0.19 <= float(total["value"]) / 1e9 <= 1.1 * float(intervals[-1]["time"])
 
 
 def test_interrupting_prints_what_was_counted(thresh, scratch):

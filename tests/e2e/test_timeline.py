@@ -9,7 +9,7 @@ import pytest
 
 from harness.collecting import wait_until
 from harness.machine import needs_root, pinned
-from harness.waits import all_are_waiting, waits
+from harness.waits import all_are_waiting, assert_lasted, parse_truth, waits
 from harness.workloads import build
 
 pytestmark = needs_root
@@ -127,7 +127,7 @@ def test_a_killed_recorder_leaves_its_timeline_and_damage_is_named(thresh):
 def test_the_daemon_records_across_a_pause_and_a_save(thresh):
     program = build("waits.c")
     thresh("ctl", "--timeline", "--start")
-    tids = [int(line.split()[1]) for line in thresh.run([program, 0.2]).stdout.splitlines()]
+    truth = parse_truth(thresh.run([program, 0.2]).stdout)
     thresh("ctl", "--stop", "--start")
     later = thresh.spawn([program, 60])
     wait_until(lambda: all_are_waiting(later.pid))
@@ -135,9 +135,10 @@ def test_the_daemon_records_across_a_pause_and_a_save(thresh):
     wait_until(lambda: any((thresh.dir / "samples/current/timeline").glob("*.events")))
     thresh("ctl", "--shutdown")
 
-    row = waits(thresh, "session:first", "tid:" + ",".join(map(str, tids))).longest("waiter")
+    tids = ",".join(str(known.tid) for known in truth.values())
+    row = waits(thresh, "session:first", f"tid:{tids}").longest("waiter")
     assert (row["reason"], row["waker"]) == ("lock", "holder")
-    assert row["wait_ns"] == pytest.approx(0.2e9, abs=0.05e9)
+    assert_lasted(row, 0.2, truth["waiter"])
     assert waits(thresh, f"tgid:{later.pid}").longest("waiter")["reason"] == "lock"
 
 

@@ -12,15 +12,10 @@ import pytest
 from harness.collecting import paranoid, process_state, wait_until
 from harness.machine import needs_root, pinned
 from harness.paths import BUILD
-from harness.waits import all_are_waiting, waits
+from harness.waits import all_are_waiting, assert_lasted, parse_truth, waits
 from harness.workloads import build
 
 pytestmark = needs_root
-Truth = collections.namedtuple("Truth", "tid life cpu life_at_most")
-
-
-def parse_truth(text):
-    return {name: Truth(*map(int, numbers)) for name, *numbers in map(str.split, text.splitlines())}
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +42,8 @@ def test_a_wait_has_its_reason_length_caller_and_waker(report, truth, thread, se
                                                        waker_function):
     row = max((row for row in report["rows"] if row["tid"] == truth[thread].tid), key=lambda row: row["wait_ns"])
     assert (row["reason"], row["waker"], row["count"]) == (reason, waker, 1)
-    assert row["wait_ns"] == row["longest_ns"] == pytest.approx(seconds * 1e9, abs=0.05e9)
+    assert row["wait_ns"] == row["longest_ns"]
+    assert_lasted(row, seconds, truth[thread])
     assert function in row["stack"] and row["stack"].index("play") < row["stack"].index(function)
     if waker_function:
         assert row["waker_tid"] == truth[waker].tid
@@ -139,11 +135,14 @@ def test_the_trace_has_tracks_reasons_and_arrows(module_thresh, report, truth):
 
 def test_two_spinners_on_one_cpu_each_wait_for_it_half_the_time(thresh):
     spinner = build("split.c")
-    thresh("record", "-q", "--timeline", "--", *pinned("sh", "-c", '"$0" 0.3 & "$0" 0.3; wait', spinner))
-    spinners = [thread for thread in waits(thresh)["threads"] if thread["thread"] == "split"]
+    thresh("record", "-q", "--timeline", "--", *pinned("sh", "-c", '"$0" 1 & "$0" 1; wait', spinner))
+    report = waits(thresh)
+    spinners = [thread for thread in report["threads"] if thread["thread"] == "split"]
     assert len(spinners) == 2
+    # What a hypervisor takes is running time but not CPU time, so only the timeline's length bounds it from above.
+    assert sum(totals["running_ns"] for totals in spinners) <= report["timelines"][0]["end_ns"]
     for totals in spinners:  # other work on the machine can only add to the wait
-        assert totals["running_ns"] == pytest.approx(0.3e9, rel=0.1)
+        assert totals["running_ns"] >= 0.97e9
         assert totals["wait_ns"]["cpu"] >= 0.85 * totals["running_ns"]
         assert totals["running_ns"] + totals["wait_ns"]["cpu"] == pytest.approx(totals["wall_ns"], rel=0.05)
 
@@ -159,7 +158,7 @@ def test_without_root_long_waits_have_reasons_and_the_rest_is_said_to_be_missing
     for thread, seconds, reason in ("waiter", 1.0, "lock"), ("sleeper", 0.5, "sleep"), ("receiver", 0.7, "network"):
         row = report.longest(thread)
         assert (row["reason"], row["waker"]) == (reason, None)
-        assert row["wait_ns"] == pytest.approx(seconds * 1e9, abs=0.06e9)
+        assert_lasted(row, seconds, parse_truth(result.stdout)[thread])
     assert "sudo" in user("record", "--trace", "sched:sched_switch", "--", "true", status=1).stderr
 
 

@@ -1,9 +1,13 @@
 """Reads `thresh report --waits`."""
 
+import collections
+import re
 from pathlib import Path
 
 from harness.collecting import process_state
 from harness.thresh import Thresh
+
+Truth = collections.namedtuple("Truth", "tid life cpu life_at_most")
 
 
 class Waits(dict):
@@ -35,3 +39,14 @@ def all_are_waiting(pid: int) -> bool:
     """Whether workloads/waits.c, run with no file, has its 13 threads, and only the one that computes is awake."""
     states = [process_state(int(task.name)) for task in Path(f"/proc/{pid}/task").iterdir()]
     return len(states) == 13 and states.count("S") >= 12
+
+
+def parse_truth(text: str) -> dict[str, Truth]:
+    """What workloads/waits.c printed of each thread."""
+    lines = re.findall(r"^([a-z-]+) (\d+) (\d+) (\d+) (\d+)$", text, re.MULTILINE)
+    return {name: Truth(*map(int, numbers)) for name, *numbers in lines}
+
+
+def assert_lasted(row: dict, seconds: float, thread: Truth) -> None:
+    """A stalled machine makes a wait longer than was meant, so the upper bound is by the thread's own clock."""
+    assert seconds * 1e9 - 0.05e9 <= row["wait_ns"] <= thread.life
