@@ -49,4 +49,4 @@ def parse_truth(text: str) -> dict[str, Truth]:
 
 def assert_lasted(row: dict, seconds: float, thread: Truth) -> None:
     """A stalled machine makes a wait longer than was meant, so the upper bound is by the thread's own clock."""
-    assert seconds * 1e9 - 0.05e9 <= row["wait_ns"] <= thread.life
+    assert seconds * 1e9 - 0.05e9 <= row["longest_ns"] <= thread.life
