@@ -3,6 +3,7 @@
 import collections
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -132,7 +133,9 @@ def test_the_daemon_records_across_a_pause_and_a_save(thresh):
     later = thresh.spawn([program, 60])
     wait_until(lambda: all_are_waiting(later.pid))
     thresh("ctl", "--save", "first")
-    wait_until(lambda: any((thresh.dir / "samples/current/timeline").glob("*.events")))
+    # Threads that are blocked already are found a hundred at a time.
+    rows = ("report", "--waits", f"tgid:{later.pid}", "--format=csv")
+    wait_until(lambda: re.search(r"(?<![-\w])waiter,.*lock", thresh(*rows, status=None).stdout))
     thresh("ctl", "--shutdown")
 
     tids = ",".join(str(known.tid) for known in truth.values())
