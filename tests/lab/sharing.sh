@@ -1,7 +1,12 @@
 # shellcheck shell=dash
 # More events than the seven counters, a CPU that is offline at the start, and a machine with nothing to do.
-events=INST_RETIRED:4000037:0:0:1
-for threshold in 4000043 4000063 4000067 4000079 4000081 4000093 4000133 4000153 4000159 4000163 4000169; do
+
+# As in disturbances.sh, so that no recorder has to read the kernel's symbols later.
+thresh record -q --save warm -a -e cpu-clock -- sleep 0.1
+
+# The events take turns at each tick, which is 4,000,000 cycles, so no threshold is near a fraction of that.
+events=INST_RETIRED:1000003:0:0:1
+for threshold in 1500007 1500019 1500041 1500043 1500047 1500061 1500071 1500073 1500101 1500113 1500127; do
 	events=$events,CPU_CYCLES:$threshold:0:0:1
 done
 taskset 2 thresh record -q --save machine -a -e "$events" -- retire 200

@@ -10,7 +10,7 @@ def test_multiplexed_events_are_scaled_and_said_to_be(thresh, session):
     report = thresh.report(f"session:{session}")
     assert report.count(0, image="retire") == pytest.approx(200e6, rel=0.15)
     for event in range(1, 12):
-        assert report.samples(event, image="retire") < 0.8 * 8 * 200e6 / 4e6
+        assert report.samples(event, image="retire") < 0.8 * 8 * 200e6 / 1.5e6
         assert report.count(event, image="retire") == pytest.approx(8 * 200e6, rel=0.1)
     assert any("scaled" in warning for warning in report["warnings"])
 
