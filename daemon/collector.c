@@ -9,6 +9,7 @@
 #include "libutil/clock.h"
 #include "libutil/error.h"
 #include "libutil/fd.h"
+#include "libutil/order.h"
 #include "session/folder.h"
 
 struct collector {
@@ -208,11 +209,6 @@ static bool start_sampling(Collector *collector, GError **error)
 	return collector->feeder != NULL;
 }
 
-static int compare_topics(const void *a, const void *b, void *data G_GNUC_UNUSED)
-{
-	return strcmp(a, b);
-}
-
 Collector *collector_start(const CollectorOptions *options, GError **error)
 {
 	bool existed = folder_has_session(options->dir, options->session);
@@ -221,7 +217,7 @@ Collector *collector_start(const CollectorOptions *options, GError **error)
 	collector->options = *options;
 	collector->quit_fd = -1;
 	collector->machine = machine_new(NULL);
-	collector->notes = g_tree_new_full(compare_topics, NULL, g_free, g_free);
+	collector->notes = g_tree_new_full(order_keys, NULL, g_free, g_free);
 	g_mutex_init(&collector->turn);
 	g_mutex_init(&collector->lock);
 	collector->writer = open_writer(collector, error);

@@ -11,3 +11,8 @@ int order_strings(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
+
+int order_keys(const void *a, const void *b, void *unused __attribute__((unused)))
+{
+	return strcmp(a, b);
+}

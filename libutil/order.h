@@ -9,3 +9,6 @@ int order_ints(const void *a, const void *b);
 
 /* Of the elements of an array of strings, byte by byte. */
 int order_strings(const void *a, const void *b);
+
+/* Of the keys of a GTree that are strings. */
+int order_keys(const void *a, const void *b, void *unused);

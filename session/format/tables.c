@@ -1,5 +1,6 @@
 #include "session/format/tables.h"
 
+#include "libutil/order.h"
 #include "session/format/layout.h"
 
 static int compare_ids(const void *a, const void *b, G_GNUC_UNUSED void *data)
@@ -14,11 +15,6 @@ static int compare_counters(const void *a, const void *b, G_GNUC_UNUSED void *da
 	return x->event != y->event ? (int)x->event - (int)y->event : x->cpu - y->cpu;
 }
 
-static int compare_topics(const void *a, const void *b, G_GNUC_UNUSED void *data)
-{
-	return strcmp(a, b);
-}
-
 Tables *tables_new(void)
 {
 	Tables *tables = g_new0(Tables, 1);
@@ -27,7 +23,7 @@ Tables *tables_new(void)
 	tables->images = g_tree_new_full(compare_ids, NULL, NULL, stored_image_free);
 	tables->threads = g_hash_table_new_full(NULL, NULL, NULL, stored_thread_free);
 	tables->totals = g_tree_new_full(compare_counters, NULL, NULL, g_free);
-	tables->notes = g_tree_new_full(compare_topics, NULL, g_free, g_free);
+	tables->notes = g_tree_new_full(order_keys, NULL, g_free, g_free);
 	tables->segments = g_tree_new_full(compare_ids, NULL, NULL, NULL);
 	return tables;
 }

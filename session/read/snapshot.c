@@ -6,6 +6,7 @@
 
 #include "libutil/error.h"
 #include "libutil/fd.h"
+#include "libutil/order.h"
 #include "session/files.h"
 #include "session/format/arcs.h"
 #include "session/format/layout.h"
@@ -14,11 +15,6 @@
 #include "session/format/samples.h"
 #include "session/locks.h"
 #include "session/read/pairs.h"
-
-static int compare_files(const void *a, const void *b, G_GNUC_UNUSED void *data)
-{
-	return strcmp(a, b);
-}
 
 static Snapshot *snapshot_new(int folder)
 {
@@ -34,7 +30,7 @@ static Snapshot *snapshot_new(int folder)
 	snapshot->index = g_array_new(false, false, sizeof(IndexEntry));
 	snapshot->pairs = g_array_new(false, false, sizeof(Pair));
 	snapshot->image_folders = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	snapshot->damage = g_tree_new_full(compare_files, NULL, g_free, NULL);
+	snapshot->damage = g_tree_new_full(order_keys, NULL, g_free, NULL);
 	return snapshot;
 }
 

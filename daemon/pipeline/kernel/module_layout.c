@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libutil/error.h"
+#include "libutil/order.h"
 #include "symbols/elf_identity.h"
 
 static int compare_addresses(const void *a, const void *b)
@@ -77,11 +78,6 @@ static bool may_hold_code(const char *section)
 	return !g_str_has_prefix(section, "__");
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool read_sections(ModuleLayout *layout)
 {
 	g_autofree char *folder = g_strconcat("/sys/module/", layout->listed.name, "/sections", NULL);
@@ -90,7 +86,7 @@ static bool read_sections(ModuleLayout *layout)
 	for (const char *name; dir && (name = g_dir_read_name(dir));)
 		if (may_hold_code(name))
 			g_ptr_array_add(layout->sections, g_strdup(name));
-	g_ptr_array_sort(layout->sections, compare_names);
+	g_ptr_array_sort(layout->sections, order_strings);
 
 	for (guint i = 0; i < layout->sections->len; i++) {
 		g_autofree char *path = g_build_filename(folder, layout->sections->pdata[i], NULL);

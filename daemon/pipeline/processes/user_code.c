@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/pipeline/processes/procfs.h"
+#include "libutil/order.h"
 
 /* File times lag the clock by up to a tick. */
 #define FILE_TIME_SLACK_NS (10 * NS_PER_MS)
@@ -251,11 +252,6 @@ static void scan_any_process(UserCode *code, int32_t pid, uint64_t doubted_since
 		scan_process(code, pid, doubted_since);
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 /* The processes that are known and, with `all`, the rest too. */
 static void scan_processes(UserCode *code, bool all, uint64_t doubted_since)
 {
@@ -264,7 +260,7 @@ static void scan_processes(UserCode *code, bool all, uint64_t doubted_since)
 	if (all) {
 		g_autoptr(GArray) running = procfs_processes();
 		g_array_append_vals(pids, running->data, running->len);
-		g_array_sort(pids, compare_pids);
+		g_array_sort(pids, order_ints);
 	}
 	for (guint i = 0; i < pids->len; i++)
 		if (i == 0 || g_array_index(pids, int32_t, i) != g_array_index(pids, int32_t, i - 1))

@@ -5,13 +5,9 @@
 
 #include "libutil/error.h"
 #include "libutil/fd.h"
+#include "libutil/order.h"
 #include "symbols/demangle.h"
 #include "symbols/resolver.h"
-
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 GStrv only_in_patterns(const char *const *only_in)
 {
@@ -27,7 +23,7 @@ GStrv only_in_patterns(const char *const *only_in)
 				g_ptr_array_add(patterns, g_steal_pointer(&pattern));
 		}
 	}
-	g_ptr_array_sort(patterns, compare_strings);
+	g_ptr_array_sort(patterns, order_strings);
 	g_ptr_array_add(patterns, NULL);
 	return (GStrv)g_ptr_array_free(patterns, FALSE);
 }
@@ -108,7 +104,7 @@ static void warn_of_several(Costs *costs, char **patterns)
 		add_matching_functions(objects->pdata[i], patterns, names);
 
 	g_autofree const char **some = (const char **)g_hash_table_get_keys_as_array(names, &count);
-	qsort((void *)some, count, sizeof(*some), compare_strings);
+	qsort((void *)some, count, sizeof(*some), order_strings);
 	if (count > 1)
 		g_ptr_array_add(
 			costs->warnings,

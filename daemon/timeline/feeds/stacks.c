@@ -2,6 +2,7 @@
  * counters of their own, which can be held back without losing a switch or a wakeup. */
 #include "daemon/timeline/feeds/feed.h"
 #include "libutil/clock.h"
+#include "libutil/order.h"
 #include "symbols/unwind.h"
 
 #define FILTER_MAX_LENGTH 4000 /* the kernel takes a page */
@@ -115,11 +116,6 @@ TraceFeed *wait_stacks_open(const FeedContext *context, uint64_t limit, GError *
 /* The stack under an interrupt is a bystander's. */
 #define NOT_IN_INTERRUPT "!(common_flags & 8)"
 
-static int compare_tids(const void *a, const void *b)
-{
-	return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 /* Selects the watched threads as wakers, or as many as fit. NULL if there is none. */
 static char *filter_for_watched(const Roster *roster)
 {
@@ -136,7 +132,7 @@ static char *filter_for_watched(const Roster *roster)
 		    thread->kernel_tid != command)
 			g_array_append_val(tids, thread->kernel_tid);
 	}
-	g_array_sort(tids, compare_tids);
+	g_array_sort(tids, order_ints);
 	for (unsigned i = 0; i < tids->len && ranges->len < FILTER_MAX_LENGTH; i++) {
 		int32_t first = g_array_index(tids, int32_t, i);
 		while (i + 1 < tids->len && g_array_index(tids, int32_t, i + 1) == g_array_index(tids, int32_t, i) + 1)
