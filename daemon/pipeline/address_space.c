@@ -1,5 +1,7 @@
 #include "daemon/pipeline/address_space.h"
 
+#define USUAL_MAPPINGS 8
+
 struct address_space {
 	GArray *present; /* in order of address, and disjoint */
 	GArray *past;
@@ -11,9 +13,9 @@ static void mapping_clear(void *mapping)
 	image_unref(((Mapping *)mapping)->image);
 }
 
-static GArray *mapping_array_new(void)
+static GArray *mapping_array_new(guint room)
 {
-	GArray *array = g_array_new(FALSE, FALSE, sizeof(Mapping));
+	GArray *array = g_array_sized_new(FALSE, FALSE, sizeof(Mapping), room);
 
 	g_array_set_clear_func(array, mapping_clear);
 	return array;
@@ -30,18 +32,23 @@ static inline Mapping *mapping_at(const GArray *array, guint index)
 	return &g_array_index(array, Mapping, index);
 }
 
-AddressSpace *address_space_new(void)
+static AddressSpace *space_with_room(guint room)
 {
 	AddressSpace *space = g_new0(AddressSpace, 1);
 
-	space->present = mapping_array_new();
-	space->past = mapping_array_new();
+	space->present = mapping_array_new(room);
+	space->past = mapping_array_new(0);
 	return space;
+}
+
+AddressSpace *address_space_new(void)
+{
+	return space_with_room(USUAL_MAPPINGS);
 }
 
 AddressSpace *address_space_fork(const AddressSpace *parent)
 {
-	AddressSpace *space = address_space_new();
+	AddressSpace *space = space_with_room(parent->present->len);
 
 	for (guint i = 0; i < parent->present->len; i++)
 		insert(space->present, i, *mapping_at(parent->present, i));
