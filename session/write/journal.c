@@ -14,7 +14,7 @@
 
 /* A fold rewrites the session, so the journal may grow with that: the work for each byte then stays the same. A fold
  * holds the journal in memory, hence the upper bounds. */
-#define SMALLEST_FOLD (1U << 20)
+#define SMALLEST_FOLD (2U << 20)
 #define LARGEST_FOLD (48U << 20)
 #define LARGEST_BACKLOG (32U << 20)
 
