@@ -176,9 +176,11 @@ Channel *channel_open(const Stream *stream, const ChannelSite *site, const Chann
 {
 	g_autoptr(Channel) channel = channel_new(stream, site);
 	size_t ring_bytes = ring_size(stream, site->shrink);
+	bool roomy = wake_bytes == WAKE_WHEN_HALF_FULL && site->shrink == 0;
+	size_t watermark = MIN(wake_bytes, ring_bytes / (roomy ? 2 : 4));
 
 	for (size_t i = 0; i < stream->counter_count; i++)
-		complete_attr(&channel->counters[i].attr, channel, site->kind, MIN(wake_bytes, ring_bytes / 4));
+		complete_attr(&channel->counters[i].attr, channel, site->kind, watermark);
 
 	for (size_t i = 0; i < channel->task_count; i++) {
 		pid_t task = channel->cpu_wide ? -1 : g_array_index(site->tasks, pid_t, i);

@@ -25,6 +25,9 @@ typedef struct {
 	uint64_t running_ns;
 } ChannelReading;
 
+/* As wake_bytes, for records that never come in bursts. A ring that had to shrink still wakes at a quarter. */
+#define WAKE_WHEN_HALF_FULL (SIZE_MAX - 1)
+
 /* The stream is copied. Its first counter joins the group of `leader`, unless that is NULL. The ring wakes its reader
  * when it is a quarter full, or holds wake_bytes if that is less. Counters start disabled; a command's exec enables
  * them. Fails with RING_NO_ROOM where a greater `shrink` might help. */

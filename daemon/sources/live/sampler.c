@@ -194,6 +194,19 @@ static Counter *counter_on(const Sampler *sampler, int cpu)
 	return NULL;
 }
 
+/* However low the kernel's limit is, a counter that runs into it is seen soon. A clock that is well under the limit can
+ * neither do that nor come in bursts, so it may fill more of its ring. */
+static size_t watermark(const Sampler *sampler, const struct perf_event_attr *attr)
+{
+	const Event *event = sampler->event;
+	uint64_t rate = event->frequency ?: NS_PER_SECOND / sampler->threshold;
+	size_t samples = MAX(sampler->max_rate / THROTTLE_CHECKS_A_SECOND, 16);
+
+	if (event->is_time && rate <= sampler->max_rate / 2)
+		return WAKE_WHEN_HALF_FULL;
+	return samples * (PLAIN_SAMPLE_BYTES + attr->sample_stack_user);
+}
+
 Channel *sampler_open(Sampler *sampler, const ChannelSite *site, const Sampler *leader, GError **error)
 {
 	g_autofree Counter *counter = g_new0(Counter, 1);
@@ -206,9 +219,7 @@ Channel *sampler_open(Sampler *sampler, const ChannelSite *site, const Sampler *
 		.lost = on_lost,
 		.data = counter,
 	};
-	/* However low the kernel's limit is, a counter that runs into it is seen soon. */
-	size_t wake_samples = MAX(sampler->max_rate / THROTTLE_CHECKS_A_SECOND, 16);
-	size_t wake_bytes = wake_samples * (PLAIN_SAMPLE_BYTES + wish.attr.sample_stack_user);
+	size_t wake_bytes = watermark(sampler, &wish.attr);
 
 	counter->sampler = sampler;
 	counter->cpu = site->cpu;
