@@ -7,6 +7,7 @@
 #include "daemon/pipeline/aggregate.h"
 #include "daemon/pipeline/processes/procfs.h"
 #include "daemon/pipeline/stack_walk.h"
+#include "daemon/pipeline/streak.h"
 #include "libutil/text.h"
 
 #define FILTERED UINT32_MAX /* in place of an image that --image leaves out */
@@ -42,6 +43,7 @@ struct pipeline {
 	Image *guest;
 	Image *hypervisor;
 
+	Streak streak;
 	uint64_t settled;
 	uint64_t side_band_lost;
 };
@@ -154,6 +156,7 @@ static void apply_map(Pipeline *pipeline, const Record *record)
 
 void pipeline_side_band(Pipeline *pipeline, const Record *record)
 {
+	streak_end(&pipeline->streak);
 	if (record->type == RECORD_MAP)
 		apply_map(pipeline, record);
 	else if (record->type == RECORD_KSYMBOL)
@@ -189,7 +192,28 @@ static bool is_wanted(const Pipeline *pipeline, const Image *image, const Proces
 	       ((pipeline->separate & charging) && process->program && g_strv_contains(images, process->program));
 }
 
-static void attribute(Pipeline *pipeline, uint32_t event, const Record *record, SampleKey *key)
+/* How far the place that was just found holds. Halts and JIT code are told apart address by address. */
+static Stretch stretch_around(Pipeline *pipeline, const Thread *thread, const Record *record, const Image *image)
+{
+	Mapping around = { 0 };
+
+	if (record->mode == MODE_KERNEL && record->pid != 0) {
+		around = kernel_code_text(pipeline->kernel);
+	} else if (record->mode == MODE_USER && image->kind == IMAGE_FILE && !image->not_elf) {
+		const Mapping *mapping = address_space_find(thread->process->space, record->sample.ip, record->time);
+		around = mapping ? *mapping : around;
+	}
+	if (around.image != image)
+		return (Stretch){ 0 };
+	return (Stretch){ around.start,
+			  around.end,
+			  around.offset,
+			  MAX(MAX(around.from, thread->since), 1),
+			  MIN(around.until, thread->until),
+			  image->id };
+}
+
+G_GNUC_NO_INLINE static void look_up(Pipeline *pipeline, const Record *record, SampleKey *key)
 {
 	/* A recording without times is in order, so the present state is the right one. */
 	Record untimed;
@@ -201,14 +225,15 @@ static void attribute(Pipeline *pipeline, uint32_t event, const Record *record, 
 
 	Thread *thread = tasks_get(pipeline->tasks, record->pid, record->tid, record->time);
 	Place place = place_sample(pipeline, thread->process, record);
-	bool traced = event == PIPELINE_TRACED;
+	bool traced = key->event == PIPELINE_TRACED;
 	unsigned depth = traced ? MAX(pipeline->stack_depth, TRACED_STACK_DEPTH) : pipeline->stack_depth;
 
-	*key = (SampleKey){ .event = event, .image = FILTERED, .cpu = record->cpu < 0 ? CPU_UNKNOWN : record->cpu };
 	if (!traced && record->pid == 0 && kernel_code_is_halt(pipeline->kernel, place))
 		place = (Place){ pipeline->idle, 0 };
-	if (!traced && !is_wanted(pipeline, place.image, thread->process, record->mode))
+	if (!traced && !is_wanted(pipeline, place.image, thread->process, record->mode)) {
+		streak_end(&pipeline->streak);
 		return;
+	}
 	key->image = catalog_id(pipeline->catalog, place.image);
 	key->offset = place.offset;
 	key->thread = tasks_id(pipeline->tasks, thread, record->sample.cgroup);
@@ -216,22 +241,35 @@ static void attribute(Pipeline *pipeline, uint32_t event, const Record *record, 
 		key->stack = STACK_COMPLETE;
 	else if (depth)
 		key->stack = stack_walker_walk(pipeline->walker, pipeline->writer, thread->process, record, depth);
+
+	if (depth)
+		streak_end(&pipeline->streak);
+	else
+		streak_follow(&pipeline->streak, record, key->thread,
+			      stretch_around(pipeline, thread, record, place.image));
+}
+
+static SampleKey blank_key(uint32_t event, const Record *record)
+{
+	return (SampleKey){ .event = event, .image = FILTERED, .cpu = record->cpu < 0 ? CPU_UNKNOWN : record->cpu };
 }
 
 void pipeline_sample(Pipeline *pipeline, unsigned event, const Record *record)
 {
 	SampleKey *key = aggregate_add(pipeline->aggregate, record->sample.period);
 
-	attribute(pipeline, event_id(pipeline, event), record, key);
+	*key = blank_key(event_id(pipeline, event), record);
+	if (!streak_attribute(&pipeline->streak, record, key))
+		look_up(pipeline, record, key);
 	if (pipeline->tap.record && key->image != FILTERED)
 		pipeline->tap.record(pipeline->tap.data, record, key);
 }
 
 void pipeline_trace(Pipeline *pipeline, const Record *record)
 {
-	SampleKey key;
+	SampleKey key = blank_key(PIPELINE_TRACED, record);
 
-	attribute(pipeline, PIPELINE_TRACED, record, &key);
+	look_up(pipeline, record, &key);
 	if (pipeline->tap.record)
 		pipeline->tap.record(pipeline->tap.data, record, &key);
 }
@@ -240,6 +278,7 @@ uint32_t pipeline_thread_id(Pipeline *pipeline, int32_t tid, uint64_t time)
 {
 	Thread *thread = tasks_find(pipeline->tasks, -1, tid, time);
 
+	streak_end(&pipeline->streak);
 	if (!thread) {
 		thread = tasks_get(pipeline->tasks, tid, tid, time);
 		g_autofree char *name = pipeline->live && tid > 0 ? procfs_thread_name(tid) : NULL;
@@ -256,6 +295,7 @@ void pipeline_add_totals(Pipeline *pipeline, unsigned event, int cpu, const Even
 
 void pipeline_scan(Pipeline *pipeline, int32_t pid)
 {
+	streak_end(&pipeline->streak);
 	user_code_scan(pipeline->user, pid, pipeline->settled ? pipeline->settled : FOREVER);
 	kernel_code_scan(pipeline->kernel);
 }
@@ -270,11 +310,13 @@ void pipeline_side_band_lost(Pipeline *pipeline, uint64_t since, uint64_t count)
 			? "samples that they could have affected are under [unknown], and the mappings were read again"
 			: "samples near them may be under [unknown] or the wrong image");
 	session_writer_note(pipeline->writer, "side-band", note);
+	streak_end(&pipeline->streak);
 	user_code_recover(pipeline->user, since);
 }
 
 void pipeline_settle(Pipeline *pipeline, uint64_t time)
 {
+	streak_end(&pipeline->streak);
 	pipeline->settled = time;
 	kernel_code_settle(pipeline->kernel, time);
 	catalog_poll(pipeline->catalog, false);
@@ -302,6 +344,7 @@ static bool flush_rows(Pipeline *pipeline, GError **error)
 
 bool pipeline_flush(Pipeline *pipeline, bool whole, GError **error)
 {
+	streak_end(&pipeline->streak);
 	tasks_flush(pipeline->tasks, pipeline->settled, whole);
 	kernel_code_flush(pipeline->kernel, pipeline->settled, whole);
 	catalog_poll(pipeline->catalog, whole);
@@ -316,6 +359,7 @@ void pipeline_switch_session(Pipeline *pipeline, SessionWriter *writer)
 {
 	pipeline->writer = writer;
 	pipeline->side_band_lost = 0;
+	streak_end(&pipeline->streak);
 	aggregate_clear(pipeline->aggregate);
 	catalog_switch_session(pipeline->catalog, writer);
 	tasks_switch_session(pipeline->tasks, writer);

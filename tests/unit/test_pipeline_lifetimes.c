@@ -139,6 +139,53 @@ static void test_a_process_lasts_as_long_as_its_last_thread(void **state)
 	assert_int_equal(sample(f, 1, 7, 2 * NS_PER_SECOND), 0);
 }
 
+static void change_something(Fixture *f, GRand *random, int32_t pid, uint64_t time)
+{
+	uint64_t start = TEXT + UINT64_C(0x100) * (uint64_t)g_rand_int_range(random, 0, 16);
+	const char *path = g_rand_boolean(random) ? "/program" : "/library";
+
+	switch (g_rand_int_range(random, 0, 6)) {
+	case 0:
+		exec(f, pid, time, time << 16);
+		break;
+	case 1:
+		fork_task(f, 3 - pid, pid, pid, time);
+		break;
+	case 2:
+		give(f, RECORD_EXIT, pid, pid, time, (Record){ 0 });
+		break;
+	default:
+		give(f, RECORD_MAP, pid, pid, time,
+		     (Record){ .map = { start, 0x400, time << 16, .path = path, .executable = true } });
+	}
+}
+
+/* Settling makes the pipeline forget the samples before, so that it has to look the second of each pair up. */
+static void test_a_sample_falls_where_it_would_without_those_before_it(void **state)
+{
+	Fixture *f = *state;
+	g_autoptr(GRand) random = g_rand_new_with_seed(8);
+	int32_t pid = 1;
+	unsigned mapped = 0;
+
+	for (uint64_t now = 100; now < 200000; now += 10) {
+		pid = g_rand_int_range(random, 0, 8) ? pid : 3 - pid;
+		if (g_rand_int_range(random, 0, 4) == 0)
+			change_something(f, random, pid, now);
+
+		uint64_t time = now + 20 - (uint64_t)g_rand_int_range(random, 0, 60);
+		uint64_t address = TEXT + UINT64_C(0x80) * (uint64_t)g_rand_int_range(random, 0, 40);
+		mapped += sample_at(f, pid, pid, time, address) != 0;
+		SampleKey first = f->last;
+		pipeline_settle(f->pipeline, 0);
+		sample_at(f, pid, pid, time, address);
+		assert_int_equal(first.image, f->last.image);
+		assert_int_equal(first.offset, f->last.offset);
+		assert_int_equal(first.thread, f->last.thread);
+	}
+	assert_in_range(mapped, 5000, 19000);
+}
+
 static void test_lost_records_leave_no_stale_mapping(void **state)
 {
 	Fixture *f = *state;
@@ -165,6 +212,8 @@ int main(void)
 						tear_down),
 		cmocka_unit_test_setup_teardown(test_a_process_lasts_as_long_as_its_last_thread, set_up_import,
 						tear_down),
+		cmocka_unit_test_setup_teardown(test_a_sample_falls_where_it_would_without_those_before_it,
+						set_up_import, tear_down),
 		cmocka_unit_test_setup_teardown(test_lost_records_leave_no_stale_mapping, set_up_live, tear_down),
 	};
 

@@ -191,6 +191,13 @@ Place kernel_code_place(KernelCode *code, uint64_t address, uint64_t time)
 	return !place.image && (in_text || code->hidden) ? place_in_text(code, address) : place;
 }
 
+Mapping kernel_code_text(const KernelCode *code)
+{
+	if (!code->live || code->hidden)
+		return (Mapping){ 0 };
+	return (Mapping){ code->start, code->end, code->start - code->base, 0, FOREVER, code->image };
+}
+
 bool kernel_code_is_halt(KernelCode *code, Place place)
 {
 	size_t slot = place.offset % HALT_CACHE_SIZE;

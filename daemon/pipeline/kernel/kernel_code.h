@@ -1,6 +1,7 @@
 /* Where kernel-mode addresses lead: the kernel's own text, its halt loops, modules and BPF programs. */
 #pragma once
 
+#include "daemon/pipeline/address_space.h"
 #include "daemon/pipeline/images/catalog.h"
 #include "daemon/pipeline/record.h"
 
@@ -25,6 +26,9 @@ void kernel_code_apply(KernelCode *code, const Record *record, const char *build
 
 /* The image is NULL where nothing is known to lie. */
 Place kernel_code_place(KernelCode *code, uint64_t address, uint64_t time);
+
+/* Addresses that are certainly the kernel's own, whatever modules there are; it may have none. */
+Mapping kernel_code_text(const KernelCode *code);
 
 /* Whether the idle task, when it is found at this place, is doing nothing. */
 bool kernel_code_is_halt(KernelCode *code, Place place);
