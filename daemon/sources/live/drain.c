@@ -1,27 +1,23 @@
 #include "daemon/sources/live/drain.h"
 
 #include <limits.h>
-#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "daemon/sources/live/cadence.h"
 #include "libutil/clock.h"
 #include "libutil/error.h"
 #include "libutil/fd.h"
 
-#define TICK_NS NS_PER_SECOND
+#define FREQUENT_NS (100 * NS_PER_MS)
 /* A record is written a moment after its time was taken; a long moment, if a hypervisor steps in. */
 #define WRITING_NS (20 * NS_PER_MS)
-/* Side-band records wait a little, so that one wake-up serves many; not long, since the pipeline opens files while
- * their process lives. */
-#define SIDE_BAND_DELAY_NS (10 * NS_PER_MS)
-#define PROMPT_BURST 50
 #define DRAINING_NICENESS (-15)
 #define LARGEST_SIDE_BAND_RECORD (PATH_MAX + 256)
 
-/* One thread's share of the sample rings. The first also keeps time and watches the side-band rings. */
+/* One thread's share of the sample rings. The first also keeps the cadence and watches the side-band rings. */
 typedef struct {
 	Drain *drain;
 	GThread *thread;
@@ -39,17 +35,26 @@ struct drain {
 	bool frequent;
 	Shard *shards; /* NULL while stopped */
 
-	GMutex lock; /* guards the side-band rings and the queue */
+	GMutex lock; /* guards all that follows */
+	Cadence *cadence;
+	bool watching; /* the next side-band record wakes the first shard */
 	GPtrArray *side_band;
 	GQueue rounds;
 	size_t queued_bytes;
 };
 
+/* What a shard's epoll tells of. */
+enum {
+	WOKEN_TO_TAKE = 1,
+	WOKEN_BY_SIDE_BAND = 2,
+	WOKEN_TO_QUIT = 4,
+};
+
 typedef enum {
-	SIDE_BAND_QUIET,
-	SIDE_BAND_BUSY,
-	SIDE_BAND_FLOODED,
-} SideBandFlow;
+	BY_SHARD,
+	BY_FEEDER,
+	AT_ONCE, /* by the feeder, whatever the bound */
+} Taking;
 
 void round_free(Round *round)
 {
@@ -58,13 +63,12 @@ void round_free(Round *round)
 	g_free(round);
 }
 
-static Round *round_new(bool tick)
+static Round *round_new(void)
 {
 	Round *round = g_new0(Round, 1);
 
 	round->side_band = g_ptr_array_new_with_free_func(g_free);
 	round->samples = g_ptr_array_new_with_free_func(g_free);
-	round->tick = tick;
 	round->bytes = sizeof(*round);
 	return round;
 }
@@ -125,49 +129,6 @@ static uint64_t settled_time(const Drain *drain)
 	return settled;
 }
 
-/* Side-band records go on being taken for a while after samples no longer fit, since losing one costs much more. */
-static SideBandFlow take_round(Shard *shard, bool tick, bool whatever_the_bound)
-{
-	Drain *drain = shard->drain;
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) taking = g_mutex_locker_new(&shard->taking);
-	size_t queued = whatever_the_bound ? 0 : __atomic_load_n(&drain->queued_bytes, __ATOMIC_RELAXED);
-	bool samples_fit = queued < drain->options.queue_bytes;
-	uint64_t began = clock_ns(CLOCK_MONOTONIC);
-
-	if (queued >= 2 * drain->options.queue_bytes)
-		return SIDE_BAND_BUSY;
-
-	Round *round = round_new(tick);
-	if (samples_fit)
-		take_samples(shard, round);
-
-	g_mutex_lock(&drain->lock);
-	SideBandFlow flow = take_side_band(drain, round);
-	if (samples_fit)
-		shard->settled = MAX(shard->settled, began - (whatever_the_bound ? 0 : WRITING_NS));
-	round->settled = settled_time(drain);
-
-	bool news = tick || drain->frequent || whatever_the_bound || round->samples->len > 0 || flow != SIDE_BAND_QUIET;
-	if (news) {
-		__atomic_add_fetch(&drain->queued_bytes, round->bytes, __ATOMIC_RELAXED);
-		g_queue_push_tail(&drain->rounds, round);
-	}
-	g_mutex_unlock(&drain->lock);
-
-	if (news)
-		eventfd_write(drain->ready_fd, 1);
-	else
-		round_free(round);
-	/* A full ring never wakes its reader again, so come back to it soon. */
-	return samples_fit ? flow : SIDE_BAND_BUSY;
-}
-
-typedef enum {
-	WOKEN_TO_QUIT,
-	WOKEN_BY_SIDE_BAND,
-	WOKEN_TO_TAKE,
-} Waking;
-
 static void forget_events(int epoll_fd)
 {
 	struct epoll_event events[64];
@@ -176,69 +137,111 @@ static void forget_events(int epoll_fd)
 		continue;
 }
 
-static Waking sleep_until(const Shard *shard, uint64_t deadline, bool watch_side_band)
+/* Returns whether the rings are still empty, now that their next record would wake the first shard. */
+static bool watch_side_band(Drain *drain)
 {
-	struct pollfd fds[] = {
-		{ .fd = shard->drain->quit_fd, .events = POLLIN },
-		{ .fd = shard->epoll_fd, .events = POLLIN },
-		{ .fd = watch_side_band ? shard->drain->side_band_epoll_fd : -1, .events = POLLIN },
-	};
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	uint64_t left = deadline > now ? deadline - now : 0;
-	struct timespec timeout = { .tv_sec = (time_t)(left / NS_PER_SECOND), .tv_nsec = (long)(left % NS_PER_SECOND) };
+	struct epoll_event once = { .events = EPOLLIN | EPOLLONESHOT, .data.u32 = WOKEN_BY_SIDE_BAND };
 
-	ppoll(fds, G_N_ELEMENTS(fds), &timeout, NULL);
-	if (fds[0].revents)
-		return WOKEN_TO_QUIT;
-	for (size_t i = 1; i < G_N_ELEMENTS(fds); i++)
-		if (fds[i].revents)
-			forget_events(fds[i].fd);
-	return fds[2].revents && !fds[1].revents ? WOKEN_BY_SIDE_BAND : WOKEN_TO_TAKE;
-}
-
-/* Where processes start all the time, prompt rounds would be most of the recorder's cost. So it earns one a second,
- * and saves up a burst of them. */
-static uint64_t side_band_delay(const Drain *drain, uint64_t *spent_until)
-{
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-
-	if (*spent_until > now + PROMPT_BURST * NS_PER_SECOND)
-		return drain->options.patience_ns;
-	*spent_until = MAX(*spent_until, now) + NS_PER_SECOND;
-	return SIDE_BAND_DELAY_NS;
+	forget_events(drain->side_band_epoll_fd);
+	for (unsigned i = 0; i < drain->side_band->len; i++)
+		if (ring_waiting(channel_ring(drain->side_band->pdata[i])) > 0)
+			return false;
+	return epoll_ctl(drain->shards->epoll_fd, EPOLL_CTL_MOD, drain->side_band_epoll_fd, &once) == 0;
 }
 
 /* While side-band records keep coming, their rings are emptied by the clock and not at every record. */
+static void plan(Drain *drain, SideBandFlow flow)
+{
+	if (flow == SIDE_BAND_QUIET && !drain->watching) {
+		drain->watching = watch_side_band(drain);
+		flow = drain->watching ? SIDE_BAND_QUIET : SIDE_BAND_BUSY;
+	}
+	cadence_plan(drain->cadence, flow);
+}
+
+/* Returns whether the samples fitted. Side-band records go on being taken for a while after those no longer do, since
+ * losing one costs much more. */
+static bool take_round(Shard *shard, Taking taking)
+{
+	Drain *drain = shard->drain;
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) in_order = g_mutex_locker_new(&shard->taking);
+	size_t queued = taking == AT_ONCE ? 0 : __atomic_load_n(&drain->queued_bytes, __ATOMIC_RELAXED);
+	bool samples_fit = queued < drain->options.queue_bytes;
+	bool any_fit = queued < 2 * drain->options.queue_bytes;
+	bool keeps_time = shard == drain->shards && taking != AT_ONCE;
+	uint64_t began = clock_ns(CLOCK_MONOTONIC);
+	Round *round = round_new();
+
+	if (samples_fit)
+		take_samples(shard, round);
+
+	g_mutex_lock(&drain->lock);
+	SideBandFlow flow = any_fit ? take_side_band(drain, round) : SIDE_BAND_QUIET;
+	if (samples_fit)
+		shard->settled = MAX(shard->settled, began - (taking == AT_ONCE ? 0 : WRITING_NS));
+	round->settled = settled_time(drain);
+	round->tick = keeps_time && cadence_take_tick(drain->cadence, began);
+	/* A full ring never wakes its reader again, so come back to it soon. */
+	if (keeps_time)
+		plan(drain, samples_fit ? flow : SIDE_BAND_BUSY);
+
+	bool news = any_fit && (round->tick || drain->frequent || taking == AT_ONCE || round->samples->len > 0 ||
+				flow != SIDE_BAND_QUIET);
+	if (news) {
+		__atomic_add_fetch(&drain->queued_bytes, round->bytes, __ATOMIC_RELAXED);
+		g_queue_push_tail(&drain->rounds, round);
+	}
+	g_mutex_unlock(&drain->lock);
+
+	if (!news)
+		round_free(round);
+	else if (taking != BY_FEEDER)
+		eventfd_write(drain->ready_fd, 1);
+	return samples_fit;
+}
+
+static uint64_t interval_ns(const Drain *drain)
+{
+	return drain->frequent ? FREQUENT_NS : NS_PER_SECOND;
+}
+
+/* The first shard has the cadence's timer in place of a timeout. */
+static unsigned await_cause(const Shard *shard, bool soon)
+{
+	struct epoll_event events[64];
+	int timeout_ms = (int)((soon ? FREQUENT_NS : interval_ns(shard->drain)) / NS_PER_MS);
+	int count = epoll_wait(shard->epoll_fd, events, G_N_ELEMENTS(events),
+			       shard == shard->drain->shards ? -1 : timeout_ms);
+	unsigned causes = count > 0 ? 0 : WOKEN_TO_TAKE;
+
+	for (int i = 0; i < count; i++)
+		causes |= events[i].data.u32;
+	return causes;
+}
+
+static void hear_side_band(Drain *drain, bool round_follows)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drain->lock);
+
+	drain->watching = false;
+	if (!round_follows)
+		plan(drain, SIDE_BAND_BUSY);
+}
+
 static void *run_shard(void *data)
 {
 	Shard *shard = data;
-	bool first = shard == shard->drain->shards;
-	uint64_t next_tick = clock_ns(CLOCK_MONOTONIC) + TICK_NS;
-	SideBandFlow flow = SIDE_BAND_QUIET;
-	uint64_t spent_until = 0;
+	bool fitted = true;
 
 	/* Where that is allowed: it does little, and must not queue behind the load that fills the rings. */
 	setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
-	for (;;) {
-		bool by_clock = flow == SIDE_BAND_BUSY;
-		uint64_t pause = by_clock ? side_band_delay(shard->drain, &spent_until) : UINT64_MAX;
-		pause = MIN(pause, shard->drain->frequent ? TICK_NS / 10 : TICK_NS);
-		Waking waking =
-			sleep_until(shard, MIN(clock_ns(CLOCK_MONOTONIC) + pause, next_tick), first && !by_clock);
-
-		if (waking == WOKEN_TO_QUIT)
-			return NULL;
-		if (waking == WOKEN_BY_SIDE_BAND && flow == SIDE_BAND_QUIET) {
-			flow = SIDE_BAND_BUSY;
-			continue;
-		}
-
-		uint64_t now = clock_ns(CLOCK_MONOTONIC);
-		bool tick = now >= next_tick;
-		if (tick)
-			next_tick = now + TICK_NS;
-		flow = take_round(shard, tick && first, false);
+	for (unsigned causes; !((causes = await_cause(shard, !fitted)) & WOKEN_TO_QUIT);) {
+		if (causes & WOKEN_BY_SIDE_BAND)
+			hear_side_band(shard->drain, causes & WOKEN_TO_TAKE);
+		if (causes & WOKEN_TO_TAKE)
+			fitted = take_round(shard, BY_SHARD);
 	}
+	return NULL;
 }
 
 Drain *drain_new(const DrainOptions *options, GError **error)
@@ -250,7 +253,8 @@ Drain *drain_new(const DrainOptions *options, GError **error)
 	drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	drain->quit_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	g_mutex_init(&drain->lock);
-	if (drain->ready_fd < 0 || drain->quit_fd < 0) {
+	drain->cadence = cadence_new(options->patience_ns);
+	if (drain->ready_fd < 0 || drain->quit_fd < 0 || !drain->cadence) {
 		error_set_errno(error, "cannot start draining samples (see `ulimit -n`)");
 		g_clear_pointer(&drain, drain_free);
 	}
@@ -263,24 +267,40 @@ void drain_free(Drain *drain)
 		return;
 	drain_stop(drain);
 	g_queue_clear_full(&drain->rounds, (GDestroyNotify)round_free);
+	cadence_free(drain->cadence);
 	fd_clear(&drain->ready_fd);
 	fd_clear(&drain->quit_fd);
 	g_mutex_clear(&drain->lock);
 	g_free(drain);
 }
 
+static bool watch(int epoll_fd, int fd, uint32_t events, unsigned cause, GError **error)
+{
+	struct epoll_event event = { .events = events, .data.u32 = cause };
+
+	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0 || fail_errno(error, "cannot watch a sample buffer");
+}
+
 /* Edge-triggered, since the counter of a thread that has exited is hung up for good while its ring lives on. */
 static bool watch_channels(const GPtrArray *channels, int *epoll_fd, GError **error)
 {
-	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-
 	*epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (*epoll_fd < 0)
 		return fail_errno(error, "cannot start draining samples (see `ulimit -n`)");
 	for (unsigned i = 0; i < channels->len; i++)
-		if (epoll_ctl(*epoll_fd, EPOLL_CTL_ADD, channel_fd(channels->pdata[i]), &event) < 0)
-			return fail_errno(error, "cannot watch a sample buffer");
+		if (!watch(*epoll_fd, channel_fd(channels->pdata[i]), EPOLLIN | EPOLLET, WOKEN_TO_TAKE, error))
+			return false;
 	return true;
+}
+
+static bool start_keeping_time(Drain *drain, GError **error)
+{
+	int first = drain->shards->epoll_fd;
+
+	drain->watching = true;
+	cadence_start(drain->cadence, interval_ns(drain));
+	return watch(first, cadence_overdue_fd(drain->cadence), EPOLLIN, WOKEN_TO_TAKE, error) &&
+	       watch(first, drain->side_band_epoll_fd, EPOLLIN | EPOLLONESHOT, WOKEN_BY_SIDE_BAND, error);
 }
 
 static void make_shards(Drain *drain, const GPtrArray *samples)
@@ -310,7 +330,9 @@ bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samp
 	for (unsigned i = 0; i < drain->options.threads; i++) {
 		Shard *shard = &drain->shards[i];
 
-		if (!watch_channels(shard->channels, &shard->epoll_fd, error))
+		if (!watch_channels(shard->channels, &shard->epoll_fd, error) ||
+		    !watch(shard->epoll_fd, drain->quit_fd, EPOLLIN, WOKEN_TO_QUIT, error) ||
+		    (i == 0 && !start_keeping_time(drain, error)))
 			return false;
 		shard->thread = g_thread_try_new("thresh-drain", run_shard, shard, error);
 		if (!shard->thread)
@@ -319,16 +341,31 @@ bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samp
 	return true;
 }
 
-void drain_look(Drain *drain)
+void drain_request(Drain *drain, uint64_t time)
 {
-	for (unsigned i = 0; drain->shards && i < drain->options.threads; i++)
-		take_round(&drain->shards[i], false, false);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drain->lock);
+
+	cadence_request(drain->cadence, time);
+}
+
+void drain_if_due(Drain *drain)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (!drain->shards)
+		return;
+	g_mutex_lock(&drain->lock);
+	unsigned shards = cadence_take_request(drain->cadence, now) ? drain->options.threads
+								    : cadence_is_due(drain->cadence, now);
+	g_mutex_unlock(&drain->lock);
+	for (unsigned i = 0; i < shards; i++)
+		take_round(&drain->shards[i], BY_FEEDER);
 }
 
 void drain_now(Drain *drain)
 {
 	for (unsigned i = 0; drain->shards && i < drain->options.threads; i++)
-		take_round(&drain->shards[i], false, true);
+		take_round(&drain->shards[i], AT_ONCE);
 }
 
 void drain_stop(Drain *drain)
@@ -341,6 +378,7 @@ void drain_stop(Drain *drain)
 	for (unsigned i = 0; i < drain->options.threads; i++)
 		g_clear_pointer(&drain->shards[i].thread, g_thread_join);
 	eventfd_read(drain->quit_fd, &count);
+	cadence_stop(drain->cadence);
 
 	drain_now(drain);
 	for (unsigned i = 0; i < drain->options.threads; i++) {
@@ -353,9 +391,10 @@ void drain_stop(Drain *drain)
 	g_clear_pointer(&drain->side_band, g_ptr_array_unref);
 }
 
-int drain_fd(const Drain *drain)
+bool drain_watch(const Drain *drain, int epoll_fd, GError **error)
 {
-	return drain->ready_fd;
+	return watch(epoll_fd, drain->ready_fd, EPOLLIN, 0, error) &&
+	       watch(epoll_fd, cadence_due_fd(drain->cadence), EPOLLIN, 0, error);
 }
 
 void drain_take(Drain *drain, GQueue *rounds)

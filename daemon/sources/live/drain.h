@@ -43,8 +43,11 @@ void drain_free(Drain *drain);
  * at least every second or, with `frequent`, ten times as often: those who sort records by time need that. */
 bool drain_start(Drain *drain, const GPtrArray *side_band, const GPtrArray *samples, bool frequent, GError **error);
 
-/* Takes a round in the caller's thread, as a draining thread would. */
-void drain_look(Drain *drain);
+/* Makes a round of every ring due by that time. */
+void drain_request(Drain *drain, uint64_t time);
+
+/* Queues the round that is due by the clock, if there is one. Should this come late, a draining thread has done so. */
+void drain_if_due(Drain *drain);
 
 /* Queues all that the rings hold now, whatever the bound. */
 void drain_now(Drain *drain);
@@ -52,8 +55,8 @@ void drain_now(Drain *drain);
 /* The same, and lets go of the channels. */
 void drain_stop(Drain *drain);
 
-/* Readable when rounds wait. */
-int drain_fd(const Drain *drain);
+/* Makes that epoll readable while rounds wait or one is due. */
+bool drain_watch(const Drain *drain, int epoll_fd, GError **error);
 
 /* Moves the rounds that wait to the end of that queue. */
 void drain_take(Drain *drain, GQueue *rounds);

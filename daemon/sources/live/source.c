@@ -1,7 +1,6 @@
 #include "daemon/sources/live/source.h"
 
 #include <sys/epoll.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "daemon/sources/live/bank.h"
@@ -31,8 +30,6 @@ struct live_source {
 	int epoll_fd;
 	GQueue rounds; /* taken from the drain and not yet fed */
 	bool draining;
-	int look_fd;      /* a timer, for counters that may be throttled on idle CPUs */
-	uint64_t look_at; /* when it expires, or UINT64_MAX */
 	bool told_of_dozing;
 };
 
@@ -79,25 +76,13 @@ static bool add_drain(LiveSource *source, GError **error)
 	if (!source->drain)
 		return false;
 	source->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	source->look_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	if (source->epoll_fd < 0 || source->look_fd < 0 ||
-	    epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, drain_fd(source->drain), &readable) < 0 ||
-	    epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, source->look_fd, &readable) < 0)
+	if (source->epoll_fd < 0)
 		return fail_errno(error, "cannot start draining samples (see `ulimit -n`)");
 	if (options->target.kind == TARGET_SYSTEM)
 		source->uevent_fd = uevent_open();
 	if (source->uevent_fd >= 0)
 		epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, source->uevent_fd, &readable);
-	return true;
-}
-
-static void set_look(LiveSource *source, uint64_t time)
-{
-	uint64_t ns = time == UINT64_MAX ? 0 : time;
-	struct itimerspec once = { .it_value = { (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) } };
-
-	source->look_at = time;
-	timerfd_settime(source->look_fd, TFD_TIMER_ABSTIME, &once, NULL);
+	return drain_watch(source->drain, source->epoll_fd, error);
 }
 
 static bool start_draining(LiveSource *source, GError **error)
@@ -146,8 +131,7 @@ LiveSource *live_source_new(const LiveOptions *options, Pipeline *pipeline, GErr
 
 	source->options = *options;
 	source->pipeline = pipeline;
-	source->uevent_fd = source->epoll_fd = source->look_fd = -1;
-	source->look_at = UINT64_MAX;
+	source->uevent_fd = source->epoll_fd = -1;
 	source->side_band = side_band_new(pipeline, ((const Event *)options->events->pdata[0])->name);
 	source->samplers = g_ptr_array_new_with_free_func((GDestroyNotify)sampler_free);
 	add_samplers(source);
@@ -169,7 +153,6 @@ void live_source_free(LiveSource *source)
 	g_ptr_array_unref(source->samplers);
 	side_band_free(source->side_band);
 	fd_clear(&source->uevent_fd);
-	fd_clear(&source->look_fd);
 	fd_clear(&source->epoll_fd);
 	g_free(source);
 }
@@ -215,7 +198,7 @@ bool live_source_start(LiveSource *source, GError **error)
 		return false;
 	enable_counters(source);
 	if (source->options.target.kind == TARGET_SYSTEM)
-		set_look(source, clock_ns(CLOCK_MONOTONIC) + FIRST_LOOK_NS);
+		drain_request(source->drain, clock_ns(CLOCK_MONOTONIC) + FIRST_LOOK_NS);
 	return true;
 }
 
@@ -312,34 +295,27 @@ static bool heard_of_cpus(const LiveSource *source)
 	return heard;
 }
 
-static void plan_look(LiveSource *source, bool looked)
+static void look_for_dozing(LiveSource *source)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	uint64_t next = UINT64_MAX;
 
 	for (unsigned i = 0; i < source->samplers->len; i++) {
 		uint64_t look = sampler_next_look(source->samplers->pdata[i], now);
 
-		next = MIN(next, look);
+		/* There is a round every second in any case. */
+		if (look <= now + NS_PER_SECOND)
+			drain_request(source->drain, look);
 	}
-	/* There is a round every second in any case. */
-	if (next > now + NS_PER_SECOND)
-		next = UINT64_MAX;
-	if (looked || next < source->look_at)
-		set_look(source, next);
 }
 
 bool live_source_feed(LiveSource *source)
 {
-	bool looking = clock_ns(CLOCK_MONOTONIC) >= source->look_at;
-
-	if (looking)
-		drain_look(source->drain);
+	drain_if_due(source->drain);
 
 	bool tick = feed_rounds(source);
 	bool heard = heard_of_cpus(source);
 
-	plan_look(source, looking);
+	look_for_dozing(source);
 	if (tick)
 		account(source);
 	/* It takes two readings to see that time stands still. */
