@@ -58,7 +58,8 @@ static NameEntry entry_at(const NameList *list, size_t index)
 		.name = string_at(list, record->name),
 		.file = record->file ? string_at(list, record->file) : NULL,
 		.line = record->line,
-		.global = record->global,
+		.global = record->flags & NAME_GLOBAL,
+		.halt = record->flags & NAME_HALT,
 	};
 }
 
@@ -109,8 +110,9 @@ static uint32_t pack_string(Packer *packer, const char *text)
 
 static void pack_entry(Packer *packer, const NameEntry *entry, uint64_t size)
 {
-	NameRecord record = { .start = entry->start, .size = size, .line = entry->line, .global = entry->global };
+	NameRecord record = { .start = entry->start, .size = size, .line = entry->line };
 
+	record.flags = (entry->global ? NAME_GLOBAL : 0U) | (entry->halt ? NAME_HALT : 0U);
 	/* A function with source lines is a run of entries with one name. */
 	if (g_strcmp0(entry->name, packer->last_name) != 0)
 		packer->last_name_offset = pack_string(packer, entry->name);

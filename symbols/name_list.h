@@ -15,6 +15,7 @@ typedef struct {
 	const char *file; /* or NULL */
 	unsigned line;
 	bool global; /* preferred among aliases */
+	bool halt;   /* an idle CPU waits here */
 } NameEntry;
 
 NameList *name_list_new(void);

@@ -22,8 +22,13 @@ typedef struct {
 	uint32_t name; /* these two are offsets in the strings, of which the first is empty */
 	uint32_t file;
 	uint32_t line;
-	uint32_t global;
+	uint32_t flags;
 } NameRecord;
+
+enum {
+	NAME_GLOBAL = 1,
+	NAME_HALT = 2,
+};
 
 G_STATIC_ASSERT(sizeof(NameListHeader) == 32 && sizeof(NameRecord) == 32 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
 

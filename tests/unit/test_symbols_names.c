@@ -5,7 +5,7 @@
 #include "support/unit.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_identity.h"
-#include "symbols/name_excerpt.h"
+#include "symbols/name_outline.h"
 
 static void add(NameList *list, uint64_t start, uint64_t size, const char *name, bool global)
 {
@@ -58,15 +58,19 @@ static void test_a_list_has_one_name_an_address(void **state G_GNUC_UNUSED)
 	check_kernel_like_list(list);
 }
 
-/* With stems, only an excerpt. */
-static NameList *load_bytes(const char *bytes, size_t size, const char *const *stems)
+/* NULL unless they are a sound list. The outline must agree. */
+static NameList *load_bytes(const char *bytes, size_t size, NameOutline **outline)
 {
 	g_autofree char *path = NULL;
 
 	close(g_file_open_tmp(NULL, &path, NULL));
 	assert_true(g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-	NameList *list = stems ? name_excerpt_read(path, stems) : name_list_load(path, NULL);
+	NameList *list = name_list_load(path, NULL);
+	g_autoptr(NameOutline) read = name_outline_read(path);
 	g_unlink(path);
+	assert_int_equal(!list, !read);
+	if (outline)
+		*outline = g_steal_pointer(&read);
 	return list;
 }
 
@@ -77,37 +81,36 @@ static void test_a_kept_list_loads_whole_or_not_at_all(void **state G_GNUC_UNUSE
 	size_t size = g_bytes_get_size(kept);
 	g_autofree char *bytes = g_memdup2(g_bytes_get_data(kept, NULL), size);
 	g_autoptr(NameList) loaded = load_bytes(bytes, size, NULL);
-	const char *const stems[] = { "a", NULL };
 
 	check_kernel_like_list(loaded);
 	for (size_t i = 0; i < size; i++) {
 		assert_null(load_bytes(bytes, i, NULL));
-		assert_null(load_bytes(bytes, i, stems));
 		bytes[i] ^= 4;
 		assert_null(load_bytes(bytes, size, NULL));
-		assert_null(load_bytes(bytes, size, stems));
 		bytes[i] ^= 4;
 	}
 }
 
 /* The list is many times the size of the pieces in which it is read. */
-static void test_an_excerpt_has_the_wanted_names_and_the_last(void **state G_GNUC_UNUSED)
+static void test_an_outline_has_the_halts_and_the_end(void **state G_GNUC_UNUSED)
 {
 	g_autoptr(NameList) list = name_list_new();
+	g_autoptr(NameOutline) read = NULL;
 
-	for (unsigned i = 0; i < 30000; i++) {
-		g_autofree char *name = g_strdup_printf("f%u%s%s", i, i % 2 ? "" : "_idle", i % 3 ? "" : "_halt");
-		add(list, UINT64_C(16) * i, 10, name, false);
+	for (uint64_t i = 0; i < 9000; i++) {
+		g_autofree char *name = g_strdup_printf("function_%u", (unsigned)i);
+		name_list_add(list, &(NameEntry){ 16 * i, 10, name, .global = i % 2, .halt = i % 89 == 0 });
 	}
 	g_autoptr(GBytes) kept = name_list_serialize(list);
-	g_autoptr(NameList) excerpt = load_bytes(g_bytes_get_data(kept, NULL), g_bytes_get_size(kept),
-						 (const char *const[]){ "idle", "halt", NULL });
+	name_list_free(load_bytes(g_bytes_get_data(kept, NULL), g_bytes_get_size(kept), &read));
+	g_autoptr(NameOutline) made = name_outline_of(list);
 
-	assert_int_equal(name_list_size(excerpt), 15000 + 10000 - 5000 + 1);
-	for (uint64_t i = 0; i < 30000; i++) {
-		bool wanted = i % 2 == 0 || i % 3 == 0 || i == 29999;
-		assert_string_equal(name_at(excerpt, 16 * i + 9), wanted ? name_at(list, 16 * i) : "none");
-		assert_string_equal(name_at(excerpt, 16 * i + 10), "none");
+	assert_int_equal(name_outline_end(read), 16 * 8999 + 10);
+	assert_int_equal(name_outline_end(made), 16 * 8999 + 10);
+	for (uint64_t offset = 0; offset < UINT64_C(16) * 9100; offset++) {
+		bool halt = offset / 16 % 89 == 0 && offset / 16 < 9000 && offset % 16 < 10;
+		assert_int_equal(name_outline_is_halt(read, offset), halt);
+		assert_int_equal(name_outline_is_halt(made, offset), halt);
 	}
 }
 
@@ -188,7 +191,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_list_has_one_name_an_address),
 		cmocka_unit_test(test_a_kept_list_loads_whole_or_not_at_all),
-		cmocka_unit_test(test_an_excerpt_has_the_wanted_names_and_the_last),
+		cmocka_unit_test(test_an_outline_has_the_halts_and_the_end),
 		cmocka_unit_test(test_build_id_among_notes),
 		cmocka_unit_test(test_short_names_and_classes),
 		cmocka_unit_test(test_full_names),

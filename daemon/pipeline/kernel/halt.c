@@ -3,8 +3,12 @@
 #include <glib.h>
 #include <string.h>
 
-const char *const halt_stems[] = { "idle",           "halt", "_cstate_enter", "local_irq_enable", "_sched_op",
-				   "_suspend_enter", NULL };
+/* Spares all but a few of the kernel's 100,000 names the patterns. */
+static bool may_be_halt(const char *name)
+{
+	return strstr(name, "idle") || strstr(name, "halt") || g_str_has_suffix(name, "_enter") ||
+	       g_str_has_suffix(name, "irq_enable") || g_str_has_suffix(name, "_sched_op");
+}
 
 /* Where the interrupt that samples is not an NMI, it arrives once the idle loop lets interrupts in again. */
 bool halt_is_function(const char *name)
@@ -30,11 +34,10 @@ bool halt_is_function(const char *name)
 		"psci_cpu_suspend_enter",
 		"tdx_halt",
 	};
-	const char *const *stem = halt_stems;
 
-	while (*stem && !strstr(name, *stem))
-		stem++;
-	for (size_t i = 0; *stem && i < G_N_ELEMENTS(patterns); i++)
+	if (!may_be_halt(name))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
 		if (g_pattern_match_simple(patterns[i], name))
 			return true;
 	return false;

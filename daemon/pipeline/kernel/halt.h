@@ -3,7 +3,4 @@
 
 #include <stdbool.h>
 
-/* Every such name contains one of these. NULL-terminated. */
-extern const char *const halt_stems[];
-
 bool halt_is_function(const char *name);

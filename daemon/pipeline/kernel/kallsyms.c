@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/pipeline/kernel/halt.h"
 #include "libutil/error.h"
 #include "session/model.h"
 #include "symbols/name_list.h"
@@ -68,7 +69,10 @@ uint64_t kallsyms_early_address(const char *name)
 
 static void add_symbol(NameList *list, const Symbol *symbol, uint64_t offset)
 {
-	name_list_add(list, &(NameEntry){ .start = offset, .name = symbol->name, .global = symbol->type == 'T' });
+	name_list_add(list, &(NameEntry){ .start = offset,
+					  .name = symbol->name,
+					  .global = symbol->type == 'T',
+					  .halt = !symbol->module && halt_is_function(symbol->name) });
 }
 
 NameList *kallsyms_kernel_names(GError **error)

@@ -3,12 +3,9 @@
 #include <string.h>
 
 #include "daemon/pipeline/kernel/bpf.h"
-#include "daemon/pipeline/kernel/halt.h"
 #include "daemon/pipeline/kernel/module_layout.h"
 #include "daemon/pipeline/kernel/modules.h"
-#include "symbols/name_excerpt.h"
-
-#define HALT_CACHE_SIZE 64
+#include "symbols/name_outline.h"
 
 struct kernel_code {
 	Catalog *catalog;
@@ -22,13 +19,8 @@ struct kernel_code {
 	uint64_t base; /* what offsets count from */
 	uint64_t start;
 	uint64_t end;
-	bool running;    /* it is the kernel that runs here, whose names can be read */
-	NameList *names; /* only those of its halt functions, and its last */
-
-	struct {
-		uint64_t offset; /* plus one */
-		bool halt;
-	} halts[HALT_CACHE_SIZE];
+	bool running; /* it is the kernel that runs here, whose names can be read */
+	NameOutline *names;
 };
 
 KernelCode *kernel_code_new(Catalog *catalog, bool live)
@@ -48,7 +40,7 @@ void kernel_code_free(KernelCode *code)
 	modules_free(code->modules);
 	bpf_code_free(code->bpf);
 	image_unref(code->image);
-	name_list_free(code->names);
+	name_outline_free(code->names);
 	g_free(code);
 }
 
@@ -63,18 +55,6 @@ static void set_build_id(Image *image, const char *build_id)
 	image->identity = g_strdup(build_id);
 }
 
-static NameList *excerpt_of(NameList *all)
-{
-	NameList *excerpt = name_list_new();
-
-	for (size_t i = 0, count = name_list_size(all); i < count; i++) {
-		NameEntry entry = name_list_at(all, i);
-		if (i == count - 1 || halt_is_function(entry.name))
-			name_list_add(excerpt, &entry);
-	}
-	return excerpt;
-}
-
 /* Takes what it needs from the list in the store, or else makes the list and keeps it. */
 static void load_names(KernelCode *code)
 {
@@ -83,7 +63,7 @@ static void load_names(KernelCode *code)
 		image_store_find(keeper_store(catalog_keeper(code->catalog)), image->identity, KEPT_NAMES);
 
 	if (path && !code->names)
-		code->names = name_excerpt_read(path, halt_stems);
+		code->names = name_outline_read(path);
 	if (image->keeping || (path && code->names))
 		return;
 
@@ -94,7 +74,7 @@ static void load_names(KernelCode *code)
 		return;
 	}
 	if (!code->names)
-		code->names = excerpt_of(all);
+		code->names = name_outline_of(all);
 	catalog_keep_names(code->catalog, image, name_list_serialize(all));
 }
 
@@ -121,9 +101,7 @@ void kernel_code_prepare(KernelCode *code)
 		image_set_problem(code->image, KERNEL_ADDRESSES_HIDDEN);
 		return;
 	}
-
-	NameEntry last = name_list_at(code->names, name_list_size(code->names) - 1);
-	code->end = code->base + last.start + last.size;
+	code->end = code->base + name_outline_end(code->names);
 }
 
 /* The path is KERNEL_MAP and the name of a symbol, whose address stands in place of the file offset. */
@@ -200,17 +178,8 @@ Mapping kernel_code_text(const KernelCode *code)
 
 bool kernel_code_is_halt(KernelCode *code, Place place)
 {
-	size_t slot = place.offset % HALT_CACHE_SIZE;
-	NameEntry entry;
-
-	if (place.image != code->image || !code->live || !code->names)
-		return false;
-	if (code->halts[slot].offset != place.offset + 1) {
-		code->halts[slot].offset = place.offset + 1;
-		code->halts[slot].halt =
-			name_list_find(code->names, place.offset, &entry) && halt_is_function(entry.name);
-	}
-	return code->halts[slot].halt;
+	return place.image == code->image && code->live && code->names &&
+	       name_outline_is_halt(code->names, place.offset);
 }
 
 void kernel_code_settle(KernelCode *code, uint64_t time)

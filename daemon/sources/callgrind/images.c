@@ -118,7 +118,7 @@ static GBytes *list_names(const Object *object)
 		if (size && known(place->key.function))
 			name_list_add(names,
 				      &(NameEntry){ place->offset, size, place->key.function, known(place->key.file),
-						    (unsigned)MIN(place->key.line, G_MAXUINT), true });
+						    (unsigned)MIN(place->key.line, G_MAXUINT), .global = true });
 	}
 	return name_list_serialize(names);
 }
