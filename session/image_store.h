@@ -33,6 +33,9 @@ char *image_store_entry_name(const char *identity, KeptKind kind);
 /* The path of the kept file, or NULL. */
 char *image_store_find(ImageStore *store, const char *identity, KeptKind kind);
 
+/* Whether image_store_keep_file() would have nothing to do. */
+bool image_store_has_file(ImageStore *store, const char *identity, KeptKind kind, const struct stat *identified);
+
 /* Keeps the file by reflink or copy. One that is kept already is replaced only by a larger, since a stripped and a
  * full copy share a build ID. Fails, with a clause that says why, past the cap, or if the size or change time of the
  * file no longer are those in `identified` once it is copied. */

@@ -97,19 +97,33 @@ static void mark_in_use(const ImageStore *store, const char *entry, const struct
 		utimensat(folder, entry, times, AT_SYMLINK_NOFOLLOW);
 }
 
-char *image_store_find(ImageStore *store, const char *identity, KeptKind kind)
+static char *find(ImageStore *store, const char *identity, KeptKind kind, struct stat *status)
 {
 	g_autofree char *entry = image_store_entry_name(identity, kind);
-	struct stat status;
 	if (!entry)
 		return NULL;
 
-	char *path = store->session ? find_in(store->session, entry, &status) : NULL;
+	char *path = store->session ? find_in(store->session, entry, status) : NULL;
 	if (!path)
-		path = find_in(store->dir, entry, &status);
+		path = find_in(store->dir, entry, status);
 	if (path && !store->session)
-		mark_in_use(store, entry, &status);
+		mark_in_use(store, entry, status);
 	return path;
+}
+
+char *image_store_find(ImageStore *store, const char *identity, KeptKind kind)
+{
+	struct stat status;
+
+	return find(store, identity, kind, &status);
+}
+
+bool image_store_has_file(ImageStore *store, const char *identity, KeptKind kind, const struct stat *identified)
+{
+	struct stat kept;
+	g_autofree char *path = find(store, identity, kind, &kept);
+
+	return path && kept.st_size >= identified->st_size;
 }
 
 /* Counts `size` more bytes as used, if need be after dropping what no session refers to. */

@@ -276,7 +276,8 @@ static void poll_opening(Catalog *catalog, Image *image, bool wait)
 		g_clear_pointer(&image->opening, job_release);
 	} else {
 		take_in(image, file);
-		if (file->problem)
+		ImageStore *store = keeper_store(catalog->keeper);
+		if (file->problem || image_store_has_file(store, image->identity, KEPT_ELF, &file->status))
 			g_clear_pointer(&image->opening, job_release);
 		else
 			start_copying(catalog, image, file);
