@@ -13,8 +13,10 @@ taskset 2 thresh record -q --save machine -a -e "$events" -- retire 200
 taskset 2 thresh record -q --save command -e "$events" -- retire 200
 taskset 2 thresh record -q --save fitting -e INST_RETIRED:1000003:0:0:1 -e CPU_CYCLES:1000003:0:0:1 -- retire 100
 
+# The kernel's thread for this CPU's hotplug runs only now.
+thresh record -q --save hotplug -a -e context-switches:1 -- sh -c 'echo 0 >/sys/devices/system/cpu/cpu1/online'
+
 # The pause lets both recorders finish their work on CPU 0, which would add to the counts of CPU 1.
-echo 0 >/sys/devices/system/cpu/cpu1/online
 thresh ctl --event CPU_CYCLES:1000003:0:0:1 --start
 thresh record -q --save arrived -e CPU_CYCLES:1000003:0:0:1 -- \
 	sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 6; taskset 2 retire 50'

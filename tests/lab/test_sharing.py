@@ -27,6 +27,10 @@ def test_a_cpu_that_was_offline_at_the_start_is_sampled(thresh, session):
     assert report.count(image="retire", cpu=1) == pytest.approx(8 * 50e6, rel=0.05)
 
 
+def test_a_kernel_thread_has_its_name(thresh):
+    assert any(row["thread"] == "cpuhp/1" for row in thresh.report("session:hotplug", "--by", "thread").rows())
+
+
 def test_idle_cpus_are_sampled_throughout_at_the_threshold_given(thresh):
     report = thresh.report("session:idle", "--by", "cpu", "--include-idle")
     assert not report["events"][0]["throttled"]

@@ -10,6 +10,7 @@
 #define STAT_FLAGS 7
 #define STAT_START_TIME 20
 #define FLAG_KERNEL_THREAD 0x200000U
+#define KTHREADD 2
 
 static GArray *numbered_entries(const char *folder)
 {
@@ -95,6 +96,18 @@ char *procfs_kernel_thread_name(int32_t pid)
 	if (!name || !(stat_field(stat, STAT_FLAGS) & FLAG_KERNEL_THREAD))
 		return NULL;
 	return g_strndup(name + 1, (size_t)(strrchr(stat, ')') - name - 1));
+}
+
+GHashTable *procfs_kthreadd_children(void)
+{
+	GHashTable *pids = g_hash_table_new(NULL, NULL);
+	g_autofree char *name = procfs_kernel_thread_name(KTHREADD);
+	g_autofree char *list = name ? read_entry(KTHREADD, "task/2/children") : NULL;
+	char *at = list;
+
+	for (long pid; at && (pid = strtol(at, &at, 10)) > 0;)
+		g_hash_table_add(pids, GINT_TO_POINTER(pid));
+	return pids;
 }
 
 uint64_t procfs_start_time(int32_t pid)

@@ -15,6 +15,9 @@ GArray *procfs_threads(int32_t pid);
 /* New strings, or NULL. */
 char *procfs_thread_name(int32_t tid);
 char *procfs_kernel_thread_name(int32_t pid); /* NULL for any other process */
+
+/* A set of pids: kernel threads, and the rare program that the kernel starts. Empty in a PID namespace. */
+GHashTable *procfs_kthreadd_children(void);
 char *procfs_program(int32_t tid);
 
 /* Whether it has another mount namespace than ours. */

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "daemon/pipeline/processes/cgroups.h"
+#include "daemon/pipeline/processes/procfs.h"
 
 /* A thread runs on in the kernel for a while after its exit record. */
 #define EXIT_GRACE_NS (200 * NS_PER_MS)
@@ -256,6 +257,14 @@ void tasks_set_program(Tasks *tasks, Process *process, const char *path)
 		write_process(tasks, process);
 }
 
+static void name_kernel_thread(Tasks *tasks, Thread *thread)
+{
+	g_autofree char *name = procfs_kernel_thread_name(thread->tid);
+
+	if (name)
+		tasks_rename(tasks, thread, name);
+}
+
 uint32_t tasks_id(Tasks *tasks, Thread *thread, uint64_t cgroup_id)
 {
 	bool moved = cgroup_id && cgroup_id != thread->cgroup_id;
@@ -270,6 +279,8 @@ uint32_t tasks_id(Tasks *tasks, Thread *thread, uint64_t cgroup_id)
 		write_thread(tasks, thread, true);
 		replace_text(&thread->cgroup, cgroup);
 	}
+	if (tasks->live && !thread->name && thread->tid > 0)
+		name_kernel_thread(tasks, thread);
 	if (thread->epoch != tasks->epoch) {
 		SessionThread description = describe(thread);
 		thread->id = session_writer_add_thread(tasks->writer, &description);

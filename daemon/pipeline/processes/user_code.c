@@ -241,30 +241,27 @@ static void scan_process(UserCode *code, int32_t pid, uint64_t doubted_since)
 	renew_mappings(code, process, maps, doubted_since);
 }
 
-/* Most of a machine's processes are kernel threads, of which one file tells all. */
-static void scan_any_process(UserCode *code, int32_t pid, uint64_t doubted_since)
-{
-	g_autofree char *name = procfs_kernel_thread_name(pid);
-
-	if (name)
-		tasks_rename(code->tasks, tasks_get(code->tasks, pid, pid, clock_ns(CLOCK_MONOTONIC)), name);
-	else
-		scan_process(code, pid, doubted_since);
-}
-
-/* The processes that are known and, with `all`, the rest too. */
+/* The processes that are known and, with `all`, the rest too. Most of a machine's are kernel threads, which map nothing
+ * and are named at their first sample. */
 static void scan_processes(UserCode *code, bool all, uint64_t doubted_since)
 {
 	g_autoptr(GArray) pids = tasks_living(code->tasks);
+	g_autoptr(GHashTable) the_kernels = procfs_kthreadd_children();
 
 	if (all) {
 		g_autoptr(GArray) running = procfs_processes();
 		g_array_append_vals(pids, running->data, running->len);
 		g_array_sort(pids, order_ints);
 	}
-	for (guint i = 0; i < pids->len; i++)
-		if (i == 0 || g_array_index(pids, int32_t, i) != g_array_index(pids, int32_t, i - 1))
-			scan_any_process(code, g_array_index(pids, int32_t, i), doubted_since);
+	for (guint i = 0; i < pids->len; i++) {
+		int32_t pid = g_array_index(pids, int32_t, i);
+		bool repeated = i > 0 && pid == g_array_index(pids, int32_t, i - 1);
+		bool may_wait =
+			g_hash_table_contains(the_kernels, GINT_TO_POINTER(pid)) && !tasks_process(code->tasks, pid);
+
+		if (!repeated && !may_wait)
+			scan_process(code, pid, doubted_since);
+	}
 }
 
 void user_code_scan(UserCode *code, int32_t pid, uint64_t doubted_since)
