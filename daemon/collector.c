@@ -1,14 +1,10 @@
 #include "daemon/collector.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
-
 #include "daemon/sources/live/source.h"
 #include "daemon/timeline/recorder.h"
 #include "events/machine.h"
 #include "libutil/clock.h"
 #include "libutil/error.h"
-#include "libutil/fd.h"
 #include "libutil/order.h"
 #include "session/folder.h"
 
@@ -16,7 +12,6 @@ struct collector {
 	CollectorOptions options;
 	Machine *machine;
 	GThread *feeder;
-	int quit_fd;
 
 	/* A caller waits for `lock` holding `turn`, so that a busy feeder cannot keep it waiting. */
 	GMutex turn;
@@ -110,27 +105,20 @@ static bool fold_or_sync(SessionWriter *writer, GError **error)
 static void *run_feeder(void *data)
 {
 	Collector *collector = data;
-	struct pollfd fds[] = {
-		{ .fd = collector->quit_fd, .events = POLLIN },
-		{ .fd = live_source_fd(collector->source), .events = POLLIN },
-	};
 
-	for (;;) {
-		poll(fds, G_N_ELEMENTS(fds), -1);
-		if (fds[0].revents)
-			return NULL;
-
+	while (live_source_wait(collector->source)) {
 		G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = take_turn(collector);
 		if (live_source_feed(collector->source))
 			flush(collector, NULL, NULL);
 	}
+	return NULL;
 }
 
 static void stop_feeder(Collector *collector)
 {
 	if (!collector->feeder)
 		return;
-	eventfd_write(collector->quit_fd, 1);
+	live_source_interrupt(collector->source);
 	g_clear_pointer(&collector->feeder, g_thread_join);
 }
 
@@ -195,9 +183,6 @@ static bool open_timeline(Collector *collector, GError **error)
 
 static bool start_sampling(Collector *collector, GError **error)
 {
-	collector->quit_fd = eventfd(0, EFD_CLOEXEC);
-	if (collector->quit_fd < 0)
-		return fail_errno(error, "cannot start collecting (see `ulimit -n`)");
 	if (!live_source_start(collector->source, error))
 		return false;
 	collector->span_start = clock_ns(CLOCK_REALTIME);
@@ -215,7 +200,6 @@ Collector *collector_start(const CollectorOptions *options, GError **error)
 	Collector *collector = g_new0(Collector, 1);
 
 	collector->options = *options;
-	collector->quit_fd = -1;
 	collector->machine = machine_new(NULL);
 	collector->notes = g_tree_new_full(order_keys, NULL, g_free, g_free);
 	g_mutex_init(&collector->turn);
@@ -241,7 +225,6 @@ void collector_free(Collector *collector)
 	pipeline_free(collector->pipeline);
 	session_writer_free(collector->writer);
 	machine_free(collector->machine);
-	fd_clear(&collector->quit_fd);
 	g_tree_unref(collector->notes);
 	g_free(collector->write_error);
 	g_mutex_clear(&collector->turn);

@@ -391,17 +391,17 @@ void drain_stop(Drain *drain)
 	g_clear_pointer(&drain->side_band, g_ptr_array_unref);
 }
 
+/* The eventfd is edge-triggered, so that it need never be read. */
 bool drain_watch(const Drain *drain, int epoll_fd, GError **error)
 {
-	return watch(epoll_fd, drain->ready_fd, EPOLLIN, 0, error) &&
-	       watch(epoll_fd, cadence_due_fd(drain->cadence), EPOLLIN, 0, error);
+	int due_fd = cadence_due_fd(drain->cadence);
+
+	return watch(epoll_fd, drain->ready_fd, EPOLLIN | EPOLLET, (unsigned)drain->ready_fd, error) &&
+	       watch(epoll_fd, due_fd, EPOLLIN, (unsigned)due_fd, error);
 }
 
 void drain_take(Drain *drain, GQueue *rounds)
 {
-	eventfd_t count;
-
-	eventfd_read(drain->ready_fd, &count);
 	g_mutex_lock(&drain->lock);
 	for (GList *link; (link = g_queue_pop_head_link(&drain->rounds));)
 		g_queue_push_tail_link(rounds, link);

@@ -55,7 +55,7 @@ void drain_now(Drain *drain);
 /* The same, and lets go of the channels. */
 void drain_stop(Drain *drain);
 
-/* Makes that epoll readable while rounds wait or one is due. */
+/* Makes that epoll tell when a round has been queued or is due. Its events have descriptors as their data. */
 bool drain_watch(const Drain *drain, int epoll_fd, GError **error);
 
 /* Moves the rounds that wait to the end of that queue. */

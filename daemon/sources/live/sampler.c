@@ -195,14 +195,14 @@ static Counter *counter_on(const Sampler *sampler, int cpu)
 }
 
 /* However low the kernel's limit is, a counter that runs into it is seen soon. A clock that is well under the limit can
- * neither do that nor come in bursts, so it may fill more of its ring. */
+ * neither do that nor come in bursts, so it may fill more of its ring, unless that holds only a few large samples. */
 static size_t watermark(const Sampler *sampler, const struct perf_event_attr *attr)
 {
 	const Event *event = sampler->event;
 	uint64_t rate = event->frequency ?: NS_PER_SECOND / sampler->threshold;
 	size_t samples = MAX(sampler->max_rate / THROTTLE_CHECKS_A_SECOND, 16);
 
-	if (event->is_time && rate <= sampler->max_rate / 2)
+	if (event->is_time && !attr->sample_stack_user && rate <= sampler->max_rate / 2)
 		return WAKE_WHEN_HALF_FULL;
 	return samples * (PLAIN_SAMPLE_BYTES + attr->sample_stack_user);
 }

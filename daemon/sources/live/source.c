@@ -1,6 +1,7 @@
 #include "daemon/sources/live/source.h"
 
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "daemon/sources/live/bank.h"
@@ -27,7 +28,9 @@ struct live_source {
 	Bank *bank;
 	Drain *drain;
 	int uevent_fd; /* or -1: the readings of each second show the same, later */
+	int quit_fd;
 	int epoll_fd;
+	bool uevents_wait;
 	GQueue rounds; /* taken from the drain and not yet fed */
 	bool draining;
 	bool told_of_dozing;
@@ -62,6 +65,13 @@ static void add_samplers(LiveSource *source)
 		g_ptr_array_add(source->samplers, sampler_new(options->events->pdata[i], &sampling, source->pipeline));
 }
 
+static bool watch(const LiveSource *source, int fd)
+{
+	struct epoll_event readable = { .events = EPOLLIN, .data.fd = fd };
+
+	return epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, fd, &readable) == 0;
+}
+
 static bool add_drain(LiveSource *source, GError **error)
 {
 	const LiveOptions *options = &source->options;
@@ -70,18 +80,18 @@ static bool add_drain(LiveSource *source, GError **error)
 		.threads = options->drain_threads ?: (unsigned)(cpu_count() - 1) / CPUS_A_DRAIN_THREAD + 1,
 		.patience_ns = (options->frugal ? 200 : 100) * NS_PER_MS,
 	};
-	struct epoll_event readable = { .events = EPOLLIN };
 
 	source->drain = drain_new(&draining, error);
 	if (!source->drain)
 		return false;
 	source->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (source->epoll_fd < 0)
+	source->quit_fd = eventfd(0, EFD_CLOEXEC);
+	if (source->epoll_fd < 0 || source->quit_fd < 0 || !watch(source, source->quit_fd))
 		return fail_errno(error, "cannot start draining samples (see `ulimit -n`)");
 	if (options->target.kind == TARGET_SYSTEM)
 		source->uevent_fd = uevent_open();
 	if (source->uevent_fd >= 0)
-		epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, source->uevent_fd, &readable);
+		watch(source, source->uevent_fd);
 	return drain_watch(source->drain, source->epoll_fd, error);
 }
 
@@ -131,7 +141,7 @@ LiveSource *live_source_new(const LiveOptions *options, Pipeline *pipeline, GErr
 
 	source->options = *options;
 	source->pipeline = pipeline;
-	source->uevent_fd = source->epoll_fd = -1;
+	source->uevent_fd = source->quit_fd = source->epoll_fd = -1;
 	source->side_band = side_band_new(pipeline, ((const Event *)options->events->pdata[0])->name);
 	source->samplers = g_ptr_array_new_with_free_func((GDestroyNotify)sampler_free);
 	add_samplers(source);
@@ -153,6 +163,7 @@ void live_source_free(LiveSource *source)
 	g_ptr_array_unref(source->samplers);
 	side_band_free(source->side_band);
 	fd_clear(&source->uevent_fd);
+	fd_clear(&source->quit_fd);
 	fd_clear(&source->epoll_fd);
 	g_free(source);
 }
@@ -202,9 +213,23 @@ bool live_source_start(LiveSource *source, GError **error)
 	return true;
 }
 
-int live_source_fd(const LiveSource *source)
+bool live_source_wait(LiveSource *source)
 {
-	return source->epoll_fd;
+	struct epoll_event events[4];
+	int count = epoll_wait(source->epoll_fd, events, G_N_ELEMENTS(events), -1);
+
+	source->uevents_wait = false;
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.fd == source->quit_fd)
+			return false;
+		source->uevents_wait |= events[i].data.fd == source->uevent_fd;
+	}
+	return true;
+}
+
+void live_source_interrupt(LiveSource *source)
+{
+	eventfd_write(source->quit_fd, 1);
 }
 
 static void feed_round(LiveSource *source, const Round *round)
@@ -290,7 +315,7 @@ static bool heard_of_cpus(const LiveSource *source)
 {
 	bool heard = false;
 
-	for (Uevent event; source->uevent_fd >= 0 && uevent_next(source->uevent_fd, &event);)
+	for (Uevent event; source->uevents_wait && uevent_next(source->uevent_fd, &event);)
 		heard |= event.overrun || g_str_has_prefix(event.path, "/devices/system/cpu/cpu");
 	return heard;
 }

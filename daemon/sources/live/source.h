@@ -47,8 +47,10 @@ void live_source_remove_stream(LiveSource *source, LiveStream *stream);
 /* Call it once. When it returns, every CPU is sampling; a command is sampled from its exec on. */
 bool live_source_start(LiveSource *source, GError **error);
 
-/* Readable when there is something to feed. Any thread may poll it. */
-int live_source_fd(const LiveSource *source);
+/* Sleeps until there is something to feed, and is false once it has been interrupted. Only the thread that calls
+ * live_source_feed() may wait, and others may use the source meanwhile. */
+bool live_source_wait(LiveSource *source);
+void live_source_interrupt(LiveSource *source);
 
 /* Feeds the rounds that wait. About once a second it also gives the totals and returns true: it is time to flush. */
 bool live_source_feed(LiveSource *source);
