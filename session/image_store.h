@@ -33,6 +33,9 @@ char *image_store_entry_name(const char *identity, KeptKind kind);
 /* The path of the kept file, or NULL. */
 char *image_store_find(ImageStore *store, const char *identity, KeptKind kind);
 
+/* Gives the folder the permissions that keeping a file would. A writer that finds all its files there needs this. */
+void image_store_admit(ImageStore *store);
+
 /* Whether image_store_keep_file() would have nothing to do. */
 bool image_store_has_file(ImageStore *store, const char *identity, KeptKind kind, const struct stat *identified);
 

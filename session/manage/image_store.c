@@ -118,6 +118,13 @@ char *image_store_find(ImageStore *store, const char *identity, KeptKind kind)
 	return find(store, identity, kind, &status);
 }
 
+void image_store_admit(ImageStore *store)
+{
+	int folder = private_open_part(store->dir, FOLDER_IMAGES, true, NULL);
+
+	fd_clear(&folder);
+}
+
 bool image_store_has_file(ImageStore *store, const char *identity, KeptKind kind, const struct stat *identified)
 {
 	struct stat kept;

@@ -356,3 +356,12 @@ def test_the_sudo_user_reads_whatever_the_umask_and_the_mode_of_dir(thresh, faul
     thresh("record", "-e", EVERY_FAULT, "--", *pinned(faults, 10), env={"SUDO_UID": 65534}, umask=0o077)
     assert touches(thresh.as_user("nobody", same_dir=True), faults) == 10
     assert "sudo" in thresh.as_user("daemon", same_dir=True)("report", status=1).stderr
+
+
+@needs_root
+def test_the_sudo_user_reads_copies_that_root_had_kept_before(thresh, scratch):
+    program = build("faults.c", to=scratch / "program")
+    for env in {}, {"SUDO_UID": 65534}:
+        thresh("record", "-e", EVERY_FAULT, "--image", program, "--", *pinned(program, 10), env=env)
+    program.unlink()
+    assert touches(thresh.as_user("nobody", same_dir=True), program) == 10

@@ -26,6 +26,7 @@ Keeper *keeper_new(const char *dir, uint64_t store_cap)
 	Keeper *keeper = g_atomic_rc_box_new0(Keeper);
 
 	keeper->store = image_store_new(dir, store_cap);
+	image_store_admit(keeper->store);
 	keeper->hashes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_mutex_init(&keeper->mutex);
 	return keeper;
