@@ -82,10 +82,11 @@ static Dozed doze_through(unsigned last_tick_ms, bool busy_until_then)
 static void test_an_idle_cpu_is_found_throttled_whenever_its_ticks_end(void **state G_GNUC_UNUSED)
 {
 	for (unsigned last_tick_ms = 0; last_tick_ms < 30000; last_tick_ms += 1153) {
-		assert_in_range(doze_through(last_tick_ms, false).paused_ms, 1, 60000 / 50);
+		assert_in_range(doze_through(last_tick_ms, false).paused_ms, 1, 60000 / 30);
 		assert_in_range(doze_through(last_tick_ms, true).paused_ms, 1, 60000 / 40);
 	}
-	assert_in_range(doze_through(0, false).looks, 140, 160); /* one for each throttle */
+	assert_in_range(doze_through(0, false).looks, 140, 160);     /* one for each throttle */
+	assert_in_range(doze_through(60000, false).looks, 100, 200); /* ticks that never end */
 }
 
 static void test_a_busy_cpu_needs_no_looks(void **state G_GNUC_UNUSED)

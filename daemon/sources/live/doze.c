@@ -44,6 +44,7 @@ uint64_t doze_next_look(Doze *doze, uint64_t now, uint64_t max_rate, uint64_t ti
 	/* Past that moment there was a tick after all, at a time that nothing shows. */
 	if (due + pause / 4 > now && doze->samples < allowance)
 		return MAX(due + pause / 4, now + LEAST_PAUSE_NS);
-	/* A counter that has fallen silent without being throttled has nothing to count. */
+	/* The longer it has run, the longer a pause may be. One that has fallen silent has nothing to count. */
+	pause = MAX(pause, doze->samples * doze->interval_ns / LOOKS_A_RUN / 2);
 	return now + MAX(pause, now - MIN(now, doze->last_time));
 }
