@@ -143,10 +143,13 @@ static bool watch_side_band(Drain *drain)
 	struct epoll_event once = { .events = EPOLLIN | EPOLLONESHOT, .data.u32 = WOKEN_BY_SIDE_BAND };
 
 	forget_events(drain->side_band_epoll_fd);
+	if (epoll_ctl(drain->shards->epoll_fd, EPOLL_CTL_MOD, drain->side_band_epoll_fd, &once) < 0)
+		return false;
+	/* Polling a ring uses up its wake-up, as both of those calls may have done. */
 	for (unsigned i = 0; i < drain->side_band->len; i++)
 		if (ring_waiting(channel_ring(drain->side_band->pdata[i])) > 0)
 			return false;
-	return epoll_ctl(drain->shards->epoll_fd, EPOLL_CTL_MOD, drain->side_band_epoll_fd, &once) == 0;
+	return true;
 }
 
 /* While side-band records keep coming, their rings are emptied by the clock and not at every record. */
@@ -297,10 +300,13 @@ static bool start_keeping_time(Drain *drain, GError **error)
 {
 	int first = drain->shards->epoll_fd;
 
-	drain->watching = true;
+	if (!watch(first, cadence_overdue_fd(drain->cadence), EPOLLIN, WOKEN_TO_TAKE, error) ||
+	    !watch(first, drain->side_band_epoll_fd, EPOLLONESHOT, WOKEN_BY_SIDE_BAND, error))
+		return false;
+	drain->watching = false;
 	cadence_start(drain->cadence, interval_ns(drain));
-	return watch(first, cadence_overdue_fd(drain->cadence), EPOLLIN, WOKEN_TO_TAKE, error) &&
-	       watch(first, drain->side_band_epoll_fd, EPOLLIN | EPOLLONESHOT, WOKEN_BY_SIDE_BAND, error);
+	plan(drain, SIDE_BAND_QUIET);
+	return true;
 }
 
 static void make_shards(Drain *drain, const GPtrArray *samples)

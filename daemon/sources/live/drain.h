@@ -1,5 +1,6 @@
-/* The threads that empty the rings. They only copy: what they take waits in a bounded queue of rounds. While the
- * queue is full, records stay in the rings, and the kernel counts those that it must drop. */
+/* Emptying the rings, by threads that only copy, and by the feeder when it has time (cadence.h). What they take waits
+ * in a bounded queue of rounds. While the queue is full, records stay in the rings, and the kernel counts those that it
+ * must drop. */
 #pragma once
 
 #include <glib.h>

@@ -195,7 +195,7 @@ static Counter *counter_on(const Sampler *sampler, int cpu)
 }
 
 /* However low the kernel's limit is, a counter that runs into it is seen soon. A clock that is well under the limit can
- * neither do that nor come in bursts, so it may fill more of its ring, unless that holds only a few large samples. */
+ * neither do that nor come in bursts, so it may fill more of its ring, unless its samples hold copies of stacks. */
 static size_t watermark(const Sampler *sampler, const struct perf_event_attr *attr)
 {
 	const Event *event = sampler->event;
