@@ -41,8 +41,8 @@ def bench_recorder(thresh: Thresh) -> Iterator[Figure]:
     yield Figure("recorder peak memory", ours["peak_mib"], "MiB", perfs["peak_mib"], at_most=1 / 3)
 
 
-def million_samples(thresh: Thresh, recorder: Recorder) -> dict[str, float]:
-    seconds = MILLION / 20_000 / CPUS
+def recording_costs(thresh: Thresh, recorder: Recorder, samples: int) -> dict[str, float]:
+    seconds = samples / 20_000 / CPUS
     with busy_machine(thresh):
         short = recorder.record(20_000, *machine_for(seconds / 10))
         few = recorder.samples()
@@ -54,6 +54,11 @@ def million_samples(thresh: Thresh, recorder: Recorder) -> dict[str, float]:
         "short peak": short.peak_mib,
         "peak": long.peak_mib,
         "bytes": recorder.bytes() / many,
+    }
+
+
+def million_samples(thresh: Thresh, recorder: Recorder) -> dict[str, float]:
+    return recording_costs(thresh, recorder, MILLION) | {
         "by image": recorder.report(*recorder.BY_IMAGE).cpu,
         "by symbol": recorder.report(*recorder.BY_SYMBOL).cpu,
     }
@@ -79,6 +84,16 @@ def bench_million(thresh: Thresh) -> Iterator[Figure]:
                  tree_bytes(thresh.scratch / ".debug") / 2**20)
     yield Figure("report by image, CPU", ours["by image"], "s", perfs["by image"], at_most=1 / 20)
     yield Figure("report by symbol, CPU", ours["by symbol"], "s", perfs["by symbol"], at_most=1 / 10)
+
+
+def bench_long(thresh: Thresh) -> Iterator[Figure]:
+    """The same with four million samples, so that the journal is folded while recording, and not only at the end."""
+    recorders = [ThreshRecorder(thresh), PerfRecorder(thresh, "-z")]
+    ours, packed = median_tables(*(partial(recording_costs, thresh, recorder, 4 * MILLION) for recorder in recorders))
+
+    yield Figure("steady recorder CPU a sample, beside `perf record -z`", ours["ns"], "ns", packed["ns"], at_most=1)
+    yield Figure("recorder peak memory, a tenth as long", ours["short peak"], "MiB", packed["short peak"])
+    yield Figure("recorder peak memory", ours["peak"], "MiB", packed["peak"])
 
 
 def bench_loss(thresh: Thresh) -> Iterator[Figure]:
