@@ -142,7 +142,7 @@ bool watch_wait(Watch *watch, int fd, uint64_t deadline_ns)
 		};
 		uint64_t wait = MIN(deadline_ns - now,
 				    watch->tasks->len && watch->task_fd < 0 ? POLL_NS : 3600 * NS_PER_SECOND);
-		struct timespec timeout = { (time_t)(wait / NS_PER_SECOND), (long)(wait % NS_PER_SECOND) };
+		struct timespec timeout = timespec_of_ns(wait);
 
 		ppoll(fds, G_N_ELEMENTS(fds), &timeout, NULL);
 		if ((fds[0].revents && signal_ends_run(watch)) || (watch->tasks->len && tasks_have_ended(watch)))
